@@ -1,0 +1,1 @@
+"""Things that can be observed and acted on."""
