@@ -1,0 +1,3 @@
+from focusgui.cli import main
+
+main()

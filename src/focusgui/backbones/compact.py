@@ -1,0 +1,102 @@
+"""SmolVLM2, given ears by Whisper."""
+
+import math
+from functools import partial
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+from transformers import SmolVLMForConditionalGeneration, SmolVLMProcessor
+
+from focusgui.backbones.base import Backbone, Media, Modality
+from focusgui.backbones.ears import Ears
+from focusgui.errors import FocusError
+from focusgui.observation import Observation
+from focusgui.prompt import HISTORY_LABEL
+from focusgui.settings import Inputs
+
+MAX_TILES = 6  # along one side: the vocabulary's tags end at <row_6_col_6>
+
+
+class Compact(Backbone):
+    hears = False
+    stop_token = "<end_of_utterance>"
+    model_class = SmolVLMForConditionalGeneration
+    processor_class = SmolVLMProcessor
+
+    def __init__(self, name: str, model: Any, processor: Any, inputs: Inputs, ears: Ears | None) -> None:
+        if ears is None:
+            raise FocusError(f"{name} hears only through Whisper, so the whisper setting cannot be empty")
+        super().__init__(name, model, processor, inputs, ears)
+        vision = model.config.vision_config
+        self.largest_tile = vision.image_size
+        self.cell = vision.patch_size * model.config.scale_factor  # pixels along one token's side
+
+    def template(self, system: str) -> tuple[str, str]:
+        return f"<|im_start|>System: {system}<end_of_utterance>\nUser:", "<end_of_utterance>\nAssistant:"
+
+    def embed_media(self, observation: Observation) -> Media:
+        text, features, kinds = self.opening, [], []
+        for label, image, pixels, kind in self.pictures_of(observation):
+            tiles = self.tiles(image, pixels)
+            side = tiles[0][0].width // self.cell
+            text += label + _tags(len(tiles), len(tiles[0]), side**2)
+            features += [self.pictures.get(tile, partial(self._see, tile)) for row in tiles for tile in row]
+            kinds += [kind] * (len(tiles) * len(tiles[0]) * side**2)
+        ids = torch.tensor(self.markup(text), device=self.device)
+        visual = ids == self.model.config.image_token_id
+        embeds, labels = self.embed_tokens(ids), torch.full_like(ids, Modality.TEXT)
+        embeds[visual], labels[visual] = torch.cat(features), ids.new_tensor(kinds)
+        # The screenshot came last. Its tokens run tile by tile; the grid runs row by row.
+        cells = (labels == Modality.SCREEN).nonzero().view(len(tiles), len(tiles[0]), side, side)
+        grid = cells.transpose(1, 2).reshape(len(tiles) * side, -1)
+        return Media(ids, embeds, torch.arange(len(ids), device=self.device), labels, grid)
+
+    def pictures_of(self, seen: Observation) -> list[tuple[str, Image.Image, int, Modality]]:
+        """Each picture with the text before it and its pixel budget."""
+        inputs, pictures = self.inputs, []
+        if seen.history_screenshot is not None:
+            pictures.append((HISTORY_LABEL, seen.history_screenshot, inputs.history_pixels, Modality.HISTORY))
+        if seen.clip is not None:
+            frames, _ = seen.clip.last(inputs.seconds).sample(inputs.frames)
+            pictures += [("Frame:", frame, inputs.frame_pixels, Modality.VIDEO) for frame in frames]
+        return [*pictures, ("Screen:", seen.screenshot, inputs.screen_pixels, Modality.SCREEN)]
+
+    def tiles(self, image: Image.Image, pixels: int) -> list[list[Image.Image]]:
+        """Rows of square tiles within the budget.
+
+        The stock processor makes every picture 512-pixel tiles, adds an overview, and has no budget.
+        The vision tower takes any smaller square too.
+        """
+        aspect = max(image.size) / min(image.size)
+        short = min(max(1, round(math.sqrt(pixels / aspect) / self.largest_tile)), MAX_TILES)
+        long = min(round(short * aspect), MAX_TILES)
+        side = int(math.sqrt(pixels / (short * long))) // self.cell * self.cell
+        side = min(max(side, self.cell), self.largest_tile)
+        rows, columns = (long, short) if image.height > image.width else (short, long)
+        whole = image.convert("RGB").resize((columns * side, rows * side), Image.Resampling.LANCZOS)
+        return [
+            [whole.crop((c * side, r * side, (c + 1) * side, (r + 1) * side)) for c in range(columns)]
+            for r in range(rows)
+        ]
+
+    def _see(self, tile: Image.Image) -> Tensor:
+        as_is = {
+            "do_resize": False,
+            "do_image_splitting": False,
+            "max_image_size": {"longest_edge": tile.width},
+        }
+        pixels = self.processor.image_processor([tile], return_tensors="pt", **as_is)
+        features = self.model.model.get_image_features(pixels.pixel_values.to(self.device))
+        return features.pooler_output[0].to(self.device)
+
+
+def _tags(rows: int, columns: int, tokens: int) -> str:
+    """The placeholders for a tiled picture, as the model saw them in training."""
+    fence = "<fake_token_around_image>"
+    lines = (
+        "".join(f"{fence}<row_{row + 1}_col_{column + 1}>{'<image>' * tokens}" for column in range(columns))
+        for row in range(rows)
+    )
+    return "\n".join(lines) + fence

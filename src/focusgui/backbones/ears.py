@@ -1,0 +1,74 @@
+"""Whisper: a transcript for the prompt, and encoder states in which chimes count too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from focusgui.backbones.recent import Recent
+from focusgui.media import SAMPLE_RATE, Sound
+
+STATES_PER_SECOND = 50
+# On sounds that are not speech, Whisper loops or guesses. These three tell such output from words.
+TOKENS_PER_SECOND = 12  # above fast speech, in Chinese too
+LOOP = 8  # repeats of one token
+LEAST_LOG_PROBABILITY = -1.5  # a token, on average
+NO_SPEECH = 0.6  # Whisper's own threshold on the probability of its no-speech token
+
+
+@dataclass(frozen=True)
+class Heard:
+    transcript: str
+    states: Tensor  # (frames, width)
+
+
+class Ears:
+    def __init__(self, model: Any, processor: Any) -> None:
+        self.model = model.eval().requires_grad_(False)
+        self.extractor, self.tokenizer = processor.feature_extractor, processor.tokenizer
+        self.recent: Recent[Heard] = Recent()
+
+    def listen(self, sound: Sound) -> Heard:
+        return self.recent.get(sound, lambda: self._listen(sound))
+
+    @torch.no_grad()
+    def _listen(self, sound: Sound) -> Heard:
+        mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+        encoded = self.model.get_encoder()(mel.to(self.model.device, self.model.dtype))
+        seconds = len(sound) / SAMPLE_RATE
+        states = encoded.last_hidden_state[0, : max(1, round(seconds * STATES_PER_SECOND))].clone()
+        return Heard(self._transcribe(encoded, seconds) if sound.any() else "", states)
+
+    def _transcribe(self, encoded: Any, seconds: float) -> str:
+        """Greedy decoding in the language that Whisper detects; empty where it finds no speech."""
+        config, cache = self.model.generation_config, None
+
+        def step(ids: list[int]) -> Tensor:
+            nonlocal cache
+            tokens = torch.tensor([ids], device=self.model.device)
+            output = self.model(
+                encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, use_cache=True
+            )
+            cache = output.cache
+            return output.logits[0, -1].float()
+
+        first = step([config.decoder_start_token_id])
+        if first.softmax(-1)[config.no_timestamps_token_id - 1] > NO_SPEECH:
+            return ""
+        ids = [config.no_timestamps_token_id]
+        if config.is_multilingual:
+            languages = list(config.lang_to_id.values())
+            ids = [languages[int(first[languages].argmax())], config.task_to_id["transcribe"], *ids]
+        end, written, total = self.tokenizer.eos_token_id, list[int](), 0.0
+        for _ in range(6 + round(seconds * TOKENS_PER_SECOND)):
+            logits = step(ids)
+            logits[config.suppress_tokens] = -torch.inf
+            best = logits[: end + 1].log_softmax(-1).max(-1)  # control tokens come after the end token
+            ids, total = [int(best.indices)], total + float(best.values)
+            if ids == [end] and total / (len(written) + 1) > LEAST_LOG_PROBABILITY:
+                return self.tokenizer.decode(written, clean_up_tokenization_spaces=False).strip()
+            if ids == [end] or written[-LOOP:] == ids * LOOP:
+                break
+            written += ids
+        return ""

@@ -1,0 +1,34 @@
+"""Write sandbox episodes, train, and compare methods on unseen ones."""
+
+from pathlib import Path
+
+from focusgui.backbones import load_backbone
+from focusgui.choices import Method
+from focusgui.devices.sandbox import write_sandbox
+from focusgui.engine.encode import Engine
+from focusgui.evaluation import evaluate
+from focusgui.outputs import require_unused
+from focusgui.progress import note
+from focusgui.scoring.metrics import Metrics
+from focusgui.settings import Inputs
+from focusgui.training import train
+
+METHODS: tuple[Method, ...] = ("constant", "paper")
+# Less data and a smaller screen than the defaults, to finish in minutes on a laptop.
+TRAIN_EPISODES, TEST_EPISODES = 90, 25
+INPUTS = Inputs(screen_pixels=256 * 512, history_pixels=64 * 128, frame_pixels=64 * 128)
+
+
+def demo(out: str | Path) -> dict[str, Metrics]:
+    """Each method's scores on labels, layouts and voices that training never saw."""
+    out = Path(out)
+    require_unused(out)
+    engine = Engine(load_backbone("compact", INPUTS))
+    write_sandbox(out / "train", TRAIN_EPISODES)
+    write_sandbox(out / "test", TEST_EPISODES, pool="test")
+    results = {"frozen": evaluate(out / "test", out=out / "frozen" / "eval", backbone=engine, split="all")}
+    for method in METHODS:
+        note(f"\nMethod: {method}")
+        agent = train(out / "train", engine, out / method / "adapter", method=method, dev=[])
+        results[method] = evaluate(out / "test", agent, out / method / "eval", split="all")
+    return results

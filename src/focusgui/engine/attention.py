@@ -1,0 +1,137 @@
+"""The decoder's attention, as one function registered with transformers.
+
+Each call to the decoder carries a plan that says what its tokens attend to. The decoder itself
+stays stock, and builds neither a mask nor a cache.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import AttentionInterface
+
+NAME = "focusgui"
+
+
+@dataclass(frozen=True)
+class Past:
+    """Keys and values of a run of tokens; each layer's are (KV heads, tokens, head width)."""
+
+    keys: Tensor | list[Tensor]
+    values: Tensor | list[Tensor]
+
+
+@dataclass
+class Prefill:
+    """One sequence after `past`. Keeps its keys and values, and where the `watchers` look."""
+
+    past: Past | None = None
+    watchers: Tensor | None = None  # (T,) indices into the whole prompt
+    cells: Tensor | None = None  # (C,) likewise
+    keys: list[Tensor] = field(default_factory=list)
+    values: list[Tensor] = field(default_factory=list)
+    gaze: list[Tensor] = field(default_factory=list)  # per layer: (heads, T, C) log attention
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        self.keys.append(key)
+        self.values.append(value)
+        skipped = 0
+        if self.past is not None:
+            key = torch.cat([self.past.keys[layer].to(key.device), key], dim=1)
+            value = torch.cat([self.past.values[layer].to(key.device), value], dim=1)
+            # The fast causal kernels want a query for every key, so the past gets idle ones.
+            skipped = key.shape[1] - query.shape[1]
+            query = F.pad(query, (0, 0, skipped, 0))
+        if self.watchers is not None and self.cells is not None:
+            watchers, cells = self.watchers.to(key.device), self.cells.to(key.device)
+            scores = _scores(query[:, watchers].float() * scale, key.float())
+            later = torch.arange(key.shape[1], device=key.device) > watchers[:, None]
+            self.gaze.append(scores.masked_fill_(later, -torch.inf).log_softmax(-1)[..., cells].half())
+        output = F.scaled_dot_product_attention(
+            query[None], key[None], value[None], is_causal=True, scale=scale, enable_gqa=True
+        )
+        return output[0, :, skipped:]
+
+    def stacked(self) -> tuple[Tensor, Tensor]:
+        """Keys and values as (layers, KV heads, tokens, head width), on the first layer's device."""
+        device = self.keys[0].device
+        return torch.stack([k.to(device) for k in self.keys]), torch.stack(
+            [v.to(device) for v in self.values]
+        )
+
+
+class Suffixes:
+    """Short continuations of several prompts, packed end to end with no padding.
+
+    A token attends to the opening that all prompts share, to its own prompt's prefix, and to its own
+    suffix so far. Each prefix is scored apart, so it is never copied, repeated per head or given a gradient.
+    """
+
+    def __init__(self, shared: Past, prefixes: Sequence[Past]) -> None:
+        self.prefixes = prefixes
+        self.keys, self.values = list(shared.keys), list(shared.values)  # grow by each call's tokens
+        self.owners = torch.full((shared.keys[0].shape[1],), -1)
+
+    def feed(self, counts: dict[int, int]) -> None:
+        """Say how many tokens the next call holds for each prompt."""
+        self.counts = counts
+        fresh = torch.tensor([prompt for prompt, count in counts.items() for _ in range(count)])
+        self.owners = torch.cat([self.owners, fresh])
+        order = torch.arange(len(self.owners))
+        own = (self.owners == fresh[:, None]) & (order <= order[-len(fresh) :, None])
+        self.mask = torch.where(own | (self.owners < 0), 0, -torch.inf).to(self.keys[0])
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        key = self.keys[layer] = torch.cat([self.keys[layer], key], dim=1)
+        value = self.values[layer] = torch.cat([self.values[layer], value], dim=1)
+        heads, tokens, width = query.shape
+        group = heads // len(key)
+        # (KV heads, tokens x group, width), so that each prompt's queries are one run of rows.
+        query = (query * scale).unflatten(0, (-1, group)).transpose(1, 2).flatten(1, 2)
+        near = ((query @ key.mT).unflatten(1, (tokens, group)) + self.mask[:, None].to(key)).flatten(1, 2)
+        rows = [count * group for count in self.counts.values()]
+        near_weights, far_outputs = [], []
+        for prompt, own, scores in zip(self.counts, query.split(rows, 1), near.split(rows, 1), strict=True):
+            past = self.prefixes[prompt]
+            far = own @ past.keys[layer].to(key).mT
+            weights = torch.cat([scores, far], -1).softmax(-1).split([key.shape[1], far.shape[-1]], -1)
+            near_weights.append(weights[0])
+            far_outputs.append(weights[1] @ past.values[layer].to(key))
+        output = torch.cat(near_weights, 1) @ value + torch.cat(far_outputs, 1)
+        return output.unflatten(1, (tokens, group)).transpose(1, 2).reshape(heads, tokens, width)
+
+
+def _scores(query: Tensor, key: Tensor) -> Tensor:
+    """(heads, T, width) by (KV heads, L, width) gives (heads, T, L), with no repeat of the keys."""
+    grouped = query.reshape(len(key), -1, query.shape[-1])
+    return (grouped @ key.mT).view(len(query), query.shape[1], key.shape[1])
+
+
+def _attention(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    _mask: None,
+    *,
+    scaling: float,
+    **kwargs: Any,
+) -> tuple[Tensor, None]:
+    output = kwargs["plan"].attend(module.layer_idx, query[0], key[0], value[0], scaling)
+    return output.transpose(0, 1)[None], None
+
+
+def run(decoder: Any, embeds: Tensor, positions: Tensor, plan: Prefill | Suffixes) -> Tensor:
+    """Last hidden states (T, d) of embeddings (T, d) at positions (T,) or (3, T)."""
+    AttentionInterface.register(NAME, _attention)
+    stock, decoder.config._attn_implementation = decoder.config._attn_implementation, NAME
+    try:
+        output = decoder(
+            inputs_embeds=embeds[None], position_ids=positions.unsqueeze(-2), use_cache=False, plan=plan
+        )
+    finally:
+        decoder.config._attn_implementation = stock
+    return output.last_hidden_state[0].to(embeds.device)

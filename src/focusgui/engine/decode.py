@@ -1,0 +1,37 @@
+"""Greedy decoding of a batch, where each step has a writer that chooses its tokens."""
+
+from collections.abc import Generator, Mapping
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from focusgui.backbones.base import Backbone
+from focusgui.engine.suffix import Continuation
+
+MAX_TOKENS = 256
+T = TypeVar("T")
+# Yields tokens to append, is sent the logits that follow them, and returns its result.
+Writer = Generator[list[int], Tensor, T]
+
+
+@torch.no_grad()
+def decode(prompts: Continuation, writers: Mapping[int, Writer[T]]) -> dict[int, T]:
+    results: dict[int, T] = {}
+    waiting = {row: next(writer) for row, writer in writers.items()}
+    while waiting:
+        logits = prompts.backbone.logits(torch.stack([states[-1] for states in prompts.feed(waiting)]))
+        for row, following in zip(list(waiting), logits, strict=True):
+            try:
+                waiting[row] = writers[row].send(following)
+            except StopIteration as finished:
+                results[row] = finished.value
+                del waiting[row]
+    return results
+
+
+def write_freely(backbone: Backbone) -> Writer[str]:
+    ids: list[int] = []
+    while len(ids) < MAX_TOKENS and (token := int((yield ids[-1:]).argmax())) != backbone.stop_id:
+        ids.append(token)
+    return backbone.tokenizer.decode(ids, clean_up_tokenization_spaces=False)

@@ -1,0 +1,121 @@
+"""The one pass of the frozen backbone that each step gets."""
+
+import hashlib
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from focusgui.backbones.base import Backbone, Modality, Prompt
+from focusgui.engine.attention import Past, Prefill, run
+from focusgui.engine.store import Store
+from focusgui.episodes import Step
+from focusgui.errors import FocusError
+from focusgui.focus.channels import pool_channels, project
+from focusgui.observation import Observation, observe, read_media
+
+ENCODING = 1  # raise it with any change to what a step encodes to, so that no stored step is stale
+READ_AHEAD = 4  # steps whose media are decoded while the model works
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """All that training and prediction need of a step. None of it depends on an adapter."""
+
+    embeds: Tensor  # (L, d)
+    positions: Tensor  # (L,) or (3, L)
+    keys: Tensor  # (layers, KV heads, tokens after the shared opening, head width)
+    values: Tensor
+    channels: Tensor  # (2822,)
+
+    def tensors(self) -> dict[str, Tensor]:
+        return vars(self)
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, Tensor]) -> "Encoded":
+        return cls(**tensors)
+
+
+class Engine:
+    def __init__(self, backbone: Backbone, store: Store | None = None) -> None:
+        self.backbone, self.store = backbone, store or Store()
+        self.passes = 0  # how many steps were encoded and not found in the store
+        self._stamp = f"{ENCODING} {version('focusgui')} {version('transformers')} {backbone.fingerprint}"
+        self._digests: dict[tuple[Path, int, int], str] = {}
+        # The opening is the same for all steps, but for its last token, which may merge with what follows.
+        ids = torch.tensor(backbone.markup(backbone.opening)[:-1], device=backbone.device)
+        plan = Prefill()
+        with torch.no_grad():
+            self._opening = run(
+                backbone.decoder, backbone.embed_tokens(ids), torch.arange(len(ids)).to(ids), plan
+            )
+        self.shared = Past(plan.keys, plan.values)
+
+    @torch.no_grad()
+    def prefill(self, prompt: Prompt, plan: Prefill) -> Tensor:
+        """Last hidden states (L, d) of a whole prompt."""
+        start, plan.past = len(self._opening), self.shared
+        hidden = run(self.backbone.decoder, prompt.embeds[start:], prompt.positions[..., start:], plan)
+        return torch.cat([self._opening, hidden])
+
+    def encode(self, observation: Observation) -> Encoded:
+        self.passes += 1
+        prompt, plan = self.backbone.embed(observation), Prefill()
+        states, labels = project(self.prefill(prompt, plan)), prompt.labels.cpu()
+        audio = (
+            states[labels == Modality.AUDIO] if prompt.sound_states is None else project(prompt.sound_states)
+        )
+        channels = pool_channels(
+            states,
+            text=states[labels == Modality.TEXT],
+            screen=states[prompt.grid.cpu()],
+            audio=audio,
+            video=states[labels == Modality.VIDEO],
+            step=observation.step,
+            history=len(observation.history),
+        )
+        return Encoded(prompt.embeds, prompt.positions, *plan.stacked(), channels)
+
+    def encoded(self, steps: Iterable[Step]) -> Iterator[Encoded]:
+        """Recorded steps, from the store where it has them."""
+        with ThreadPoolExecutor(1) as reader:
+            ahead: deque[tuple[Step, Future[tuple[str, Encoded | Observation]]]] = deque()
+            for step in steps:
+                ahead.append((step, reader.submit(self._read, step)))
+                if len(ahead) > READ_AHEAD:
+                    yield self._finish(*ahead.popleft())
+            while ahead:
+                yield self._finish(*ahead.popleft())
+
+    def _read(self, step: Step) -> tuple[str, Encoded | Observation]:
+        names = step.screenshot, step.history_screenshot, step.video, step.audio
+        media = [name and read_media(step, name, self._digest) for name in names]
+        content = json.dumps([self._stamp, step.goal, step.index, step.history, step.gold.size, media])
+        key = hashlib.sha256(content.encode()).hexdigest()
+        stored = self.store.get(key)
+        return key, Encoded.from_tensors(stored) if stored else observe(step, self.backbone.inputs)
+
+    def _finish(self, step: Step, reading: Future[tuple[str, Encoded | Observation]]) -> Encoded:
+        key, found = reading.result()
+        if isinstance(found, Encoded):
+            return found
+        try:
+            encoded = self.encode(found)
+        except FocusError as error:
+            raise FocusError(f"{step}: {error}") from error
+        self.store.put(key, encoded.tensors())
+        return encoded
+
+    def _digest(self, path: Path) -> str:
+        status = path.stat()
+        known = path, status.st_size, status.st_ctime_ns
+        if known not in self._digests:
+            with path.open("rb") as file:
+                self._digests[known] = hashlib.file_digest(file, "sha256").hexdigest()
+        return self._digests[known]

@@ -1,0 +1,1 @@
+"""The adapter and the heads that `focus` adds to it. Tensors only."""

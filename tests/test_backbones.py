@@ -1,0 +1,197 @@
+"""The suite that every backbone must pass. It runs on CUDA where there is a GPU."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch.testing import assert_close
+from transformers.modeling_outputs import BaseModelOutputWithPooling
+
+import focusgui
+from focusgui import Action, ActionType, Agent, FocusError, Observation
+from focusgui.backbones.base import Modality
+from focusgui.engine import decode
+from focusgui.engine.attention import Prefill
+from focusgui.engine.suffix import Continuation, action_losses, target_ids
+from focusgui.episodes import Gold, steps_of
+from focusgui.focus.adapter import FocusAdapter
+from focusgui.media import Clip
+
+MIXES = list(product([False, True], repeat=3))
+CLOSE = {"atol": 1e-4, "rtol": 1e-4, "check_device": False}
+ACTIONS = [Action(ActionType.TAP, (12, 900)), Action(ActionType.NONE), Action(ActionType.INPUT, text="é 你")]
+
+
+@pytest.fixture(autouse=True)
+def _short_outputs(monkeypatch):
+    monkeypatch.setattr(decode, "MAX_TOKENS", 12)
+
+
+def observation(history=True, video=True, audio=True, size=(180, 380)):
+    rng = np.random.default_rng(0)
+
+    def picture():
+        return Image.fromarray(rng.integers(0, 256, (size[1], size[0], 3), dtype=np.uint8))
+
+    return Observation(
+        "Tap Save",
+        picture(),
+        2 * history,
+        ("wait()", "back()") * history,
+        picture() if history else None,
+        Clip(tuple(picture() for _ in range(20))) if video else None,
+        rng.uniform(-0.5, 0.5, 9000).astype(np.float32) if audio else None,
+    )
+
+
+@cache
+def stock_model(backbone):
+    return backbone.model_class.from_pretrained(backbone.name).to(backbone.device).requires_grad_(False)
+
+
+def stock_forward(backbone, seen, following=(), residual=None):
+    """An untouched copy of the model on the whole prompt, finding its own embeddings and positions."""
+    model, prompt = stock_model(backbone), backbone.embed(seen)
+    # A random model may write a media placeholder, so the hook below puts the true tokens in.
+    following = prompt.ids.new_tensor(following)
+    ids = torch.cat([prompt.ids, torch.zeros_like(following)])[None]
+    if backbone.hears:
+        media = dict(backbone.process(seen).to(backbone.device))
+    else:  # the stock forward takes tiles of one size a call
+        pictures = backbone.pictures_of(seen)
+        tiles = [tile for _, image, pixels, _ in pictures for row in backbone.tiles(image, pixels) for tile in row]
+        pixels = [torch.tensor(np.array(tile)).permute(2, 0, 1)[None, None] / 127.5 - 1 for tile in tiles]
+        features = [model.model.get_image_features(p.to(backbone.device)).pooler_output[0] for p in pixels]
+        media = {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=features)}}
+
+    def add_residual(_module, args, kwargs):
+        embeds, end = kwargs["inputs_embeds"].clone(), len(prompt.ids)
+        embeds[0, end:] = model.get_input_embeddings()(following)
+        if residual is not None:
+            embeds[0, end - len(residual) : end] += residual.to(embeds)
+        return args, kwargs | {"inputs_embeds": embeds}
+
+    with model.get_decoder().register_forward_pre_hook(add_residual, with_kwargs=True):
+        return model(**media | {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, output_hidden_states=True)
+
+
+@pytest.mark.parametrize("mix", MIXES)
+def test_states_and_logits_equal_the_models_own(engine, mix):
+    backbone, seen = engine.backbone, observation(*mix)
+    prompt, expected = backbone.embed(seen), stock_forward(backbone, seen)
+    hidden = engine.prefill(prompt, Prefill())
+    assert_close(hidden, expected.hidden_states[-1][0], **CLOSE)
+    assert_close(backbone.logits(hidden), expected.logits[0], **CLOSE)
+    present = [bool((prompt.labels == kind).any()) for kind in (Modality.HISTORY, Modality.VIDEO, Modality.AUDIO)]
+    assert present == [mix[0], mix[1], mix[2] and backbone.hears]
+    audio, video = engine.encode(seen).channels[1024:2048].split(512)
+    assert (bool(video.any()), bool(audio.any())) == mix[1:]
+
+
+def test_an_untrained_adapter_changes_no_logit(engine):
+    backbone, seen = engine.backbone, observation()
+    step, target = engine.encode(seen), target_ids(backbone, ACTIONS[0])
+    residual, priorities = FocusAdapter(backbone.width)(step.channels[None])
+    [states] = Continuation(backbone, engine.shared, [step], residual).states_before([target])
+    assert not residual.any() and float(priorities.detach().sum()) == pytest.approx(1)
+    assert_close(backbone.logits(states), stock_forward(backbone, seen, target[:-1]).logits[0, -len(target) :], **CLOSE)
+
+
+def test_the_cached_path_gives_the_whole_prompts_loss_gradient_and_output(engine):
+    backbone = engine.backbone
+    batch = [observation(), observation(False, False, False), observation(False, True, False, (300, 150))]
+    steps, targets = [engine.encode(seen) for seen in batch], [target_ids(backbone, a) for a in ACTIONS]
+    residuals = (0.3 * torch.randn(3, 4, backbone.width, generator=torch.manual_seed(0))).requires_grad_()
+    states = Continuation(backbone, engine.shared, steps, residuals).states_before(targets)
+    losses = action_losses(backbone, states, targets)
+    [gradient] = torch.autograd.grad(losses.sum(), residuals)
+    writers = {row: decode.write_freely(backbone) for row in range(3)}
+    outputs = decode.decode(Continuation(backbone, engine.shared, steps, residuals), writers)
+    for row, (seen, target) in enumerate(zip(batch, targets, strict=True)):
+        logits = stock_forward(backbone, seen, target[:-1], residuals[row]).logits[0, -len(target) :]
+        loss = torch.nn.functional.cross_entropy(logits.cpu(), torch.tensor(target))
+        assert_close(losses[row], loss, **CLOSE)
+        assert_close(gradient[row], torch.autograd.grad(loss, residuals)[0][row], **CLOSE)
+        greedy = []
+        while len(greedy) < decode.MAX_TOKENS:
+            token = int(stock_forward(backbone, seen, greedy, residuals[row]).logits[0, -1].argmax())
+            if token == backbone.stop_id:
+                break
+            greedy.append(token)
+        assert outputs[row] == backbone.tokenizer.decode(greedy)
+
+
+def test_the_adapter_sees_nothing_of_the_answer(engine, data):
+    step = steps_of(focusgui.load_episodes(data))[1]
+    other = replace(step, gold=Gold(ActionType.HOME, step.gold.size), episode_id="x", dimension="y", cue="z")
+    unstored = focusgui.Engine(engine.backbone, focusgui.Store(data / "none", 0, 0))
+    first, second = unstored.encoded([step, other])
+    assert unstored.passes == 2
+    assert_close(first.tensors(), second.tensors(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("method", ["focus", "paper", "constant", "lora"])
+def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, data, tmp_path, method):
+    before = {name: weight.clone() for name, weight in engine.backbone.model.state_dict().items()}
+    agent = focusgui.train(data, engine, tmp_path / "adapter", method=method, epochs=3)
+    assert_close(engine.backbone.model.state_dict(), before, atol=0, rtol=0)
+    assert agent.config.dev_losses[-1] < agent.config.dev_losses[0]
+    loaded, seen = Agent.from_pretrained(tmp_path / "adapter", precision="float32"), observation()
+    first, second = agent.act(seen), loaded.act(seen)
+    assert (first.output, first.priorities) == (second.output, second.priorities)
+    assert first.output != Agent(engine).act(seen).output
+
+
+def test_tags_in_a_goal_stay_text(engine):
+    goal = "<image><|IMAGE|><|AUDIO|><|im_end|><end_of_utterance><|im_start|><row_1_col_1>"
+    prompt = engine.backbone.embed(replace(observation(), goal=goal))
+    written = prompt.ids[prompt.text_start :][: len(prompt.offsets)].tolist()
+    assert engine.backbone.tokenizer.decode(written) == prompt.text.text
+    assert not set(written) & set(engine.backbone.tokenizer.added_tokens_decoder)
+
+
+@pytest.mark.parametrize("size", [(1080, 2400), (2400, 1080), (800, 800)])
+def test_grid_cells_show_their_own_pixels_within_the_budget(engine, size):
+    plain = Observation("Look", Image.new("RGB", size, "grey"))
+    before = engine.backbone.embed(plain)
+    rows, columns = before.grid.shape
+    row, column = rows - 2, 1
+    marked = plain.screenshot.copy()
+    width, height = size[0] / columns, size[1] / rows
+    marked.paste("red", [round(v) for v in (column * width, row * height, (column + 1) * width, (row + 1) * height)])
+    change = (engine.backbone.embed(replace(plain, screenshot=marked)).embeds - before.embeds).norm(dim=-1)
+    assert change.argmax() == before.grid[row, column]
+    assert rows * columns <= engine.backbone.inputs.screen_pixels / 28**2
+
+
+def test_one_frame_and_a_click_of_sound_are_enough(engine):
+    seen = observation()
+    brief = replace(seen, clip=Clip(seen.clip.frames[:1]), sound=seen.sound[:50])
+    assert engine.encode(brief).channels.isfinite().all()
+
+
+def test_an_overlong_prompt_is_refused(engine):
+    with pytest.raises(FocusError, match="tokens"):
+        engine.encode(replace(observation(), goal="word " * 5000))
+
+
+def test_constrained_decoding_is_valid_even_with_random_weights(engine):
+    schema, step = Agent(engine, constrained=True).schema, engine.encode(observation())
+    kinds = [ActionType(number) for number in range(8)]
+    residuals = torch.randn(len(kinds), 4, engine.backbone.width, generator=torch.manual_seed(0))
+
+    def prompts():
+        return Continuation(engine.backbone, engine.shared, [step] * len(kinds), residuals)
+
+    assert_close(schema.type_scores(prompts()).exp().sum(-1), torch.ones(len(kinds)))
+    for row, action in decode.decode(prompts(), dict(enumerate(map(schema.write, kinds)))).items():
+        assert action.type == kinds[row] and action.complete
+        assert focusgui.actions.parse_action(action.to_json()) == action
+
+
+def test_the_paper_sized_adapter_has_the_papers_parameters():
+    assert sum(parameter.numel() for parameter in FocusAdapter(3584).parameters()) == 1_436_736

@@ -1,0 +1,72 @@
+import os
+from dataclasses import replace
+
+import pytest
+import torch
+from PIL import Image
+from torch.testing import assert_close
+
+import focusgui
+from focusgui import Engine, Store
+from focusgui.episodes import steps_of
+
+ENTRY = {"numbers": torch.zeros(250_000)}  # 1 MB
+
+
+def test_a_second_job_encodes_nothing(smol, data, tmp_path):
+    first, second = Engine(smol, Store(tmp_path)), Engine(smol, Store(tmp_path))
+    focusgui.train(data, first, method="constant", epochs=1)
+    agent = focusgui.train(data, second, epochs=1, seed=1)
+    focusgui.evaluate(data, agent, split="dev")
+    assert first.passes > 0 and second.passes == 0
+
+
+def test_every_budget_trains_the_same_adapter(smol, data, tmp_path):
+    budgets = [(1, 0), (0, 1), (0.002, 0.002), (0, 0)]
+    stores = [Store(tmp_path / str(number), *budget) for number, budget in enumerate(budgets)]
+    agents = [focusgui.train(data, Engine(smol, store), method="paper", epochs=1) for store in stores]
+    for agent, store, (_, disk) in zip(agents, stores, budgets, strict=True):
+        assert_close(agent.adapter.state_dict(), agents[0].adapter.state_dict(), atol=0, rtol=0)
+        assert store.usage()[1] <= disk * 1e9
+    assert agents[0].engine.passes < agents[2].engine.passes < agents[3].engine.passes
+
+
+@pytest.mark.parametrize("change", ["pixels", "goal", "settings", "precision", "damage"])
+def test_a_stale_entry_is_never_used(smol, edited, tmp_path, change):
+    step = steps_of(focusgui.load_episodes(edited()))[0]
+    list(Engine(smol, Store(tmp_path / "store")).encoded([step]))
+    backbone = smol
+    if change == "pixels":
+        Image.new("RGB", step.gold.size).save(step.root / step.screenshot)
+    elif change == "goal":
+        step = replace(step, goal="Something else")
+    elif change == "settings":
+        backbone = focusgui.load_backbone(smol.name, smol.inputs.model_copy(update={"frames": 1}), "float32")
+    elif change == "precision":
+        backbone = focusgui.load_backbone(smol.name, smol.inputs, "bfloat16")
+    else:
+        os.truncate(next((tmp_path / "store").iterdir()), 5000)
+    engine = Engine(backbone, Store(tmp_path / "store"))
+    list(engine.encoded([step]))
+    assert engine.passes == 1
+
+
+def test_a_full_store_evicts_only_what_this_job_has_not_used(tmp_path):
+    old = Store(tmp_path, 0, 0.0025)
+    for key in "ab":
+        old.put(key, ENTRY)
+    for path in tmp_path.iterdir():
+        os.utime(path, (1, 1))
+    store = Store(tmp_path, 0, 0.0025)
+    store.get("a")
+    for key in "cd":
+        store.put(key, ENTRY)
+    assert [store.get(key) is not None for key in "abcd"] == [True, False, True, False]
+
+
+def test_clearing_leaves_other_files(tmp_path):
+    (tmp_path / "model.safetensors").touch()
+    store = Store(tmp_path)
+    store.put("a", ENTRY)
+    store.clear()
+    assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"] and store.get("a") is None

@@ -1,0 +1,91 @@
+"""The makers' real model and processor classes, with tiny random weights and byte-level tokenizers."""
+
+import torch
+import transformers as hf
+from tokenizers.pre_tokenizers import ByteLevel
+
+BYTES = {symbol: index for index, symbol in enumerate(sorted(ByteLevel.alphabet()))}
+# Weights large enough that a wrong position or mask moves the logits well past the tolerance.
+DECODER = {
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "initializer_range": 0.2,
+    "max_position_embeddings": 8192,
+}
+
+
+def _tokenizer(special, **named):
+    tokenizer = hf.Qwen2Tokenizer(vocab=dict(BYTES), merges=[], extra_special_tokens=named)
+    tokenizer.add_tokens(special, special_tokens=True)
+    return tokenizer
+
+
+def _save(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
+    return str(folder)
+
+
+def whisper(folder):
+    torch.manual_seed(0)
+    tokenizer = hf.WhisperTokenizer(vocab=dict(BYTES), merges=[])
+    controls = ["<|startoftranscript|>", "<|nospeech|>", "<|notimestamps|>"]
+    tokenizer.add_tokens(controls, special_tokens=True)
+    start, _, no_timestamps = tokenizer.convert_tokens_to_ids(controls)
+    ends = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sizes.items()}
+    config = hf.WhisperConfig(vocab_size=len(tokenizer), d_model=16, decoder_start_token_id=start, **ends, **sizes)
+    model = hf.WhisperForConditionalGeneration(config)
+    model.generation_config = hf.GenerationConfig(
+        decoder_start_token_id=start, no_timestamps_token_id=no_timestamps, is_multilingual=False, suppress_tokens=[0]
+    )
+    return _save(folder, model, hf.WhisperProcessor(hf.WhisperFeatureExtractor(), tokenizer))
+
+
+def smolvlm(folder, seed=0):
+    torch.manual_seed(seed)
+    tiles = [f"<row_{row}_col_{column}>" for row in range(1, 7) for column in range(1, 7)]
+    tokenizer = _tokenizer(["<|im_start|>", "<end_of_utterance>", "<fake_token_around_image>", "<image>", *tiles])
+    vision = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = hf.SmolVLMConfig(
+        text_config={"model_type": "llama", "vocab_size": len(tokenizer), **DECODER},
+        vision_config={**vision, "image_size": 512, "patch_size": 16},
+        scale_factor=4,
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    processor = hf.SmolVLMProcessor(hf.SmolVLMImageProcessor(), tokenizer, hf.SmolVLMVideoProcessor())
+    return _save(folder, hf.SmolVLMForConditionalGeneration(config), processor)
+
+
+def qwen_omni(folder):
+    torch.manual_seed(0)
+    named = {f"{kind}_token": f"<|{kind.upper()}|>" for kind in ("image", "video", "audio")}
+    named |= {f"{tag}_token": f"<|{tag}|>" for tag in ("vision_bos", "vision_eos", "audio_bos", "audio_eos")}
+    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **named)
+    ids = {name.removesuffix("_token"): tokenizer.convert_tokens_to_ids(tag) for name, tag in named.items()}
+    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]}
+    audio = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32}
+    vision = {"depth": 2, "hidden_size": 16, "intermediate_size": 32, "num_heads": 2}
+    config = hf.Qwen2_5OmniThinkerConfig(
+        text_config={"vocab_size": len(tokenizer), "rope_parameters": rope, **DECODER},
+        audio_config={**audio, "output_dim": 64},
+        vision_config={**vision, "out_hidden_size": 64, "fullatt_block_indexes": [1]},
+        image_token_index=ids["image"],
+        video_token_index=ids["video"],
+        audio_token_index=ids["audio"],
+        audio_start_token_id=ids["audio_bos"],
+        audio_end_token_id=ids["audio_eos"],
+        vision_start_token_id=ids["vision_bos"],
+    )
+    processor = hf.Qwen2_5OmniProcessor(
+        image_processor=hf.Qwen2VLImageProcessor(),
+        video_processor=hf.Qwen2VLVideoProcessor(),
+        feature_extractor=hf.WhisperFeatureExtractor(feature_size=128),
+        tokenizer=tokenizer,
+    )
+    return _save(folder, hf.Qwen2_5OmniThinkerForConditionalGeneration(config), processor)
