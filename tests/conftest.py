@@ -7,7 +7,7 @@ from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
 
 import focusgui
-import tiny
+import random_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -53,13 +53,15 @@ def edited(data, tmp_path):
 
 @pytest.fixture(scope="session")
 def inputs(tmp_path_factory):
-    whisper = tiny.whisper(tmp_path_factory.mktemp("whisper"))
+    whisper = random_models.whisper(tmp_path_factory.mktemp("whisper"))
     return focusgui.Inputs(screen_pixels=192 * 384, frames=3, whisper=whisper, system="Act on the phone.")
 
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    return {name: getattr(tiny, name)(tmp_path_factory.mktemp(name)) for name in ("smolvlm", "qwen_omni")}
+    return {
+        name: getattr(random_models, name)(tmp_path_factory.mktemp(name)) for name in ("smolvlm", "qwen_omni")
+    }
 
 
 @pytest.fixture(scope="session", params=["smolvlm", "qwen_omni"])

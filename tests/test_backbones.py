@@ -16,7 +16,7 @@ from focusgui import Action, ActionType, Agent, FocusError, Observation
 from focusgui.backbones.base import Modality
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
-from focusgui.engine.suffix import Continuation, action_losses, target_ids
+from focusgui.engine.suffix import Prompts, action_losses, target_ids
 from focusgui.episodes import Gold, steps_of
 from focusgui.focus.adapter import FocusAdapter
 from focusgui.media import Clip
@@ -63,7 +63,9 @@ def stock_forward(backbone, seen, following=(), residual=None):
         media = dict(backbone.process(seen).to(backbone.device))
     else:  # the stock forward takes tiles of one size a call
         pictures = backbone.pictures_of(seen)
-        tiles = [tile for _, image, pixels, _ in pictures for row in backbone.tiles(image, pixels) for tile in row]
+        tiles = [
+            tile for _, image, pixels, _ in pictures for row in backbone.tiles(image, pixels) for tile in row
+        ]
         pixels = [torch.tensor(np.array(tile)).permute(2, 0, 1)[None, None] / 127.5 - 1 for tile in tiles]
         features = [model.model.get_image_features(p.to(backbone.device)).pooler_output[0] for p in pixels]
         media = {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=features)}}
@@ -76,7 +78,9 @@ def stock_forward(backbone, seen, following=(), residual=None):
         return args, kwargs | {"inputs_embeds": embeds}
 
     with model.get_decoder().register_forward_pre_hook(add_residual, with_kwargs=True):
-        return model(**media | {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, output_hidden_states=True)
+        return model(
+            **media | {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, output_hidden_states=True
+        )
 
 
 @pytest.mark.parametrize("mix", MIXES)
@@ -86,7 +90,9 @@ def test_states_and_logits_equal_the_models_own(engine, mix):
     hidden = engine.prefill(prompt, Prefill())
     assert_close(hidden, expected.hidden_states[-1][0], **CLOSE)
     assert_close(backbone.logits(hidden), expected.logits[0], **CLOSE)
-    present = [bool((prompt.labels == kind).any()) for kind in (Modality.HISTORY, Modality.VIDEO, Modality.AUDIO)]
+    present = [
+        bool((prompt.labels == kind).any()) for kind in (Modality.HISTORY, Modality.VIDEO, Modality.AUDIO)
+    ]
     assert present == [mix[0], mix[1], mix[2] and backbone.hears]
     audio, video = engine.encode(seen).channels[1024:2048].split(512)
     assert (bool(video.any()), bool(audio.any())) == mix[1:]
@@ -96,9 +102,11 @@ def test_an_untrained_adapter_changes_no_logit(engine):
     backbone, seen = engine.backbone, observation()
     step, target = engine.encode(seen), target_ids(backbone, ACTIONS[0])
     residual, priorities = FocusAdapter(backbone.width)(step.channels[None])
-    [states] = Continuation(backbone, engine.shared, [step], residual).states_before([target])
+    [states] = Prompts(backbone, engine.shared, [step], residual).states_before([target])
     assert not residual.any() and float(priorities.detach().sum()) == pytest.approx(1)
-    assert_close(backbone.logits(states), stock_forward(backbone, seen, target[:-1]).logits[0, -len(target) :], **CLOSE)
+    assert_close(
+        backbone.logits(states), stock_forward(backbone, seen, target[:-1]).logits[0, -len(target) :], **CLOSE
+    )
 
 
 def test_the_cached_path_gives_the_whole_prompts_loss_gradient_and_output(engine):
@@ -106,11 +114,11 @@ def test_the_cached_path_gives_the_whole_prompts_loss_gradient_and_output(engine
     batch = [observation(), observation(False, False, False), observation(False, True, False, (300, 150))]
     steps, targets = [engine.encode(seen) for seen in batch], [target_ids(backbone, a) for a in ACTIONS]
     residuals = (0.3 * torch.randn(3, 4, backbone.width, generator=torch.manual_seed(0))).requires_grad_()
-    states = Continuation(backbone, engine.shared, steps, residuals).states_before(targets)
+    states = Prompts(backbone, engine.shared, steps, residuals).states_before(targets)
     losses = action_losses(backbone, states, targets)
     [gradient] = torch.autograd.grad(losses.sum(), residuals)
     writers = {row: decode.write_freely(backbone) for row in range(3)}
-    outputs = decode.decode(Continuation(backbone, engine.shared, steps, residuals), writers)
+    outputs = decode.decode(Prompts(backbone, engine.shared, steps, residuals), writers)
     for row, (seen, target) in enumerate(zip(batch, targets, strict=True)):
         logits = stock_forward(backbone, seen, target[:-1], residuals[row]).logits[0, -len(target) :]
         loss = torch.nn.functional.cross_entropy(logits.cpu(), torch.tensor(target))
@@ -162,7 +170,9 @@ def test_grid_cells_show_their_own_pixels_within_the_budget(engine, size):
     row, column = rows - 2, 1
     marked = plain.screenshot.copy()
     width, height = size[0] / columns, size[1] / rows
-    marked.paste("red", [round(v) for v in (column * width, row * height, (column + 1) * width, (row + 1) * height)])
+    marked.paste(
+        "red", [round(v) for v in (column * width, row * height, (column + 1) * width, (row + 1) * height)]
+    )
     change = (engine.backbone.embed(replace(plain, screenshot=marked)).embeds - before.embeds).norm(dim=-1)
     assert change.argmax() == before.grid[row, column]
     assert rows * columns <= engine.backbone.inputs.screen_pixels / 28**2
@@ -183,12 +193,10 @@ def test_constrained_decoding_is_valid_even_with_random_weights(engine):
     schema, step = Agent(engine, constrained=True).schema, engine.encode(observation())
     kinds = [ActionType(number) for number in range(8)]
     residuals = torch.randn(len(kinds), 4, engine.backbone.width, generator=torch.manual_seed(0))
+    prompts = Prompts(engine.backbone, engine.shared, [step] * len(kinds), residuals)
 
-    def prompts():
-        return Continuation(engine.backbone, engine.shared, [step] * len(kinds), residuals)
-
-    assert_close(schema.type_scores(prompts()).exp().sum(-1), torch.ones(len(kinds)))
-    for row, action in decode.decode(prompts(), dict(enumerate(map(schema.write, kinds)))).items():
+    assert_close(schema.type_scores(prompts).exp().sum(-1), torch.ones(len(kinds)))
+    for row, action in schema.actions(prompts, dict(enumerate(kinds))).items():
         assert action.type == kinds[row] and action.complete
         assert focusgui.actions.parse_action(action.to_json()) == action
 

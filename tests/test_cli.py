@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 
 import focusgui
-import tiny
+import random_models
 from focusgui.cli import main
 from focusgui.episodes import split_episodes
 from focusgui.scoring.predictions import read_predictions
@@ -43,8 +44,12 @@ def tiny_options(backbone):
 def test_sandbox_inspect_train_eval_score(cli, smol, tmp_path):
     data, adapter, result = tmp_path / "data", tmp_path / "adapter", tmp_path / "result"
     assert cli("sandbox", data, "--episodes", 8, "--seed", 3)[0] == 0
-    assert json.loads(cli("inspect", data, "--json")[1].out).items() >= {"episodes": 8, "problems": []}.items()
-    status, printed = cli("train", data, "--out", adapter, "--method=paper", "--paper-settings", *tiny_options(smol))
+    assert (
+        json.loads(cli("inspect", data, "--json")[1].out).items() >= {"episodes": 8, "problems": []}.items()
+    )
+    status, printed = cli(
+        "train", data, "--out", adapter, "--method=paper", "--paper-settings", *tiny_options(smol)
+    )
     assert status == 0 and "Trainable parameters" in printed.err and "Epoch 3: dev loss" in printed.err
     assert cli("eval", data, "--adapter", adapter, "--out", result)[0] == 0
     _, printed = cli("score", data, result / "predictions.jsonl", "--json")
@@ -55,9 +60,15 @@ def test_sandbox_inspect_train_eval_score(cli, smol, tmp_path):
 
 @pytest.mark.parametrize("decoding", ["constrained", "zoom"])
 def test_frozen_baselines_write_valid_actions(cli, smol, data, tmp_path, decoding):
-    assert cli("eval", data, "--out", tmp_path, "--limit=1", "--decoding", decoding, *tiny_options(smol))[0] == 0
+    assert (
+        cli("eval", data, "--out", tmp_path, "--limit=1", "--decoding", decoding, *tiny_options(smol))[0] == 0
+    )
     metrics = json.loads((tmp_path / "metrics.json").read_text())
-    assert (metrics["episodes"], metrics["invalid_outputs"], metrics["settings"]["decoding"]) == (1, 0, decoding)
+    assert (metrics["episodes"], metrics["invalid_outputs"], metrics["settings"]["decoding"]) == (
+        1,
+        0,
+        decoding,
+    )
 
 
 def test_help_and_score_never_import_torch(data, tmp_path):
@@ -71,7 +82,12 @@ def test_help_and_score_never_import_torch(data, tmp_path):
 
 def test_existing_output_is_kept(cli, data, adapter, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    for command in (["sandbox"], ["demo", "--out"], ["train", data, "--out"], ["eval", data, "--adapter", adapter, "--out"]):
+    for command in (
+        ["sandbox"],
+        ["demo", "--out"],
+        ["train", data, "--out"],
+        ["eval", data, "--adapter", adapter, "--out"],
+    ):
         assert "already exists" in cli(*command, tmp_path)[0]
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
@@ -83,9 +99,18 @@ def test_a_missing_file_is_found_before_the_model_loads(cli, edited, tmp_path):
 
 
 def test_an_adapter_for_another_backbone_is_refused(cli, data, adapter, models, tmp_path):
-    for other in (models["qwen_omni"], tiny.smolvlm(tmp_path / "same-shape", seed=1)):
+    for other in (models["qwen_omni"], random_models.smolvlm(tmp_path / "same-shape", seed=1)):
         message, _ = cli("eval", data, "--adapter", adapter, "--backbone", other, "--out", tmp_path / "out")
         assert f"{adapter} was trained on {models['smolvlm']}" in message
+
+
+def test_a_damaged_or_newer_adapter_is_named(cli, data, adapter, tmp_path):
+    copy = shutil.copytree(adapter, tmp_path / "copy")
+    command = "eval", data, "--adapter", copy, "--out", tmp_path / "out"
+    os.truncate(copy / "adapter_model.safetensors", 100)
+    assert "adapter_model.safetensors" in cli(*command)[0]
+    (copy / "adapter_config.json").write_text('{"format_version": 99}')
+    assert "format version 99" in cli(*command)[0]
 
 
 def test_episodes_seen_in_training_are_never_test_data(smol, data):
@@ -102,7 +127,12 @@ def test_two_processes_give_the_results_of_one(smol, edited, tmp_path, method):
         rows[:] = [row for row in rows if row["step_index"] < 3][:25]
 
     data = edited(odd_counts)
-    launcher = ["torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    launcher = [
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
     for name, launch in (("one", []), ("two", ["-m", *launcher])):
         adapter, options = tmp_path / name, ["--precision=float32", "--disk-gb=0"]
         for arguments in (

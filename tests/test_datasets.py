@@ -26,7 +26,11 @@ def test_what_is_written_is_read_back(data):
 def test_a_folder_an_index_and_a_hub_id_agree(data, monkeypatch):
     asked = []
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *a, **k: asked.append((a, k)) or data)
-    assert load_episodes(data) == load_episodes(data / "merged_sorted.json") == load_episodes("some/set", media=False)
+    assert (
+        load_episodes(data)
+        == load_episodes(data / "merged_sorted.json")
+        == load_episodes("some/set", media=False)
+    )
     assert asked == [(("some/set",), {"repo_type": "dataset", "allow_patterns": ["*merged_sorted.json"]})]
 
 
@@ -34,7 +38,9 @@ def test_the_split_has_the_authors_sizes_whatever_the_order():
     episodes = [Episode("app", f"T{number:04d}", ()) for number in range(708)]
     split, again = split_episodes(episodes), split_episodes(episodes[::-1])
     assert [len(split[name]) for name in ("train", "dev", "test")] == [495, 71, 142]
-    assert set(split["test"]) == set(again["test"]) and not set(split["test"]) & set(split["train"] + split["dev"])
+    assert set(split["test"]) == set(again["test"]) and not set(split["test"]) & set(
+        split["train"] + split["dev"]
+    )
 
 
 def test_untidy_rows_read_like_clean_ones(data, edited):
@@ -64,12 +70,16 @@ def test_untidy_rows_read_like_clean_ones(data, edited):
     ],
 )
 def test_a_bad_row_is_named(edited, change, message):
-    with pytest.raises(FocusError, match=rf"merged_sorted.json, row 2 \(sandbox/train-0-0000 step \d\).*{message}"):
+    with pytest.raises(
+        FocusError, match=rf"merged_sorted.json, row 2 \(sandbox/train-0-0000 step \d\).*{message}"
+    ):
         load_episodes(edited(lambda rows: rows[1].update(change)))
 
 
 def test_a_box_is_sorted_and_clipped(edited):
-    folder = edited(lambda rows: rows[0].update(result_action_type="tap", result_touch_xy=[[600, 50], [500, -5]]))
+    folder = edited(
+        lambda rows: rows[0].update(result_action_type="tap", result_touch_xy=[[600, 50], [500, -5]])
+    )
     assert load_episodes(folder)[0].steps[0].gold.box == (500, 0, 540, 50)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from focusgui import Action, ActionType, FocusError, load_episodes, score
 from focusgui.episodes import Gold, steps_of
-from focusgui.scoring.metrics import judge
+from focusgui.scoring.metrics import intervals, judge
 from focusgui.scoring.predictions import read_predictions
 from focusgui.scoring.rules import is_exact
 
@@ -28,7 +28,13 @@ def test_every_reference_step_and_total(shared, rule):
     assert {name: metrics[name] for name in totals} == pytest.approx(totals)
 
 
-@given(st.integers(100, 3000), st.integers(100, 3000), st.floats(0, 0.9), st.floats(0, 0.9), st.floats(0.003, 0.1))
+@given(
+    st.integers(100, 3000),
+    st.integers(100, 3000),
+    st.floats(0, 0.9),
+    st.floats(0, 0.9),
+    st.floats(0.003, 0.1),
+)
 def test_a_boxs_centre_is_inside_it(width, height, left, top, side):
     box = left * width, top * height, (left + side) * width, (top + side) * height
     gold = Gold(ActionType.TAP, (width, height), box)
@@ -46,7 +52,13 @@ def test_a_missing_step_is_a_miss_and_unnamed_episodes_are_left_out(data):
     outputs = {key(step): step.gold.action.to_json() for step in steps_of(episodes)}
     assert score(data, outputs)["success_rate"] == 1
     del outputs[key(episodes[0].steps[1])]
-    expected = {"episodes": 1, "exact_match": 2 / 3, "goal_progress": 1 / 3, "success_rate": 0, "missing_outputs": 1}
+    expected = {
+        "episodes": 1,
+        "exact_match": 2 / 3,
+        "goal_progress": 1 / 3,
+        "success_rate": 0,
+        "missing_outputs": 1,
+    }
     assert score(data, outputs).items() >= expected.items()
 
 
@@ -55,7 +67,12 @@ LINE = '{"app":"a","episode_id":"b","step_index":0,"output":""}\n'
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(LINE * 2, "line 2.*twice"), (LINE + "{", "line 2"), ("\n", "no predictions"), (LINE, "not in the data")],
+    [
+        (LINE * 2, "line 2.*twice"),
+        (LINE + "{", "line 2"),
+        ("\n", "no predictions"),
+        (LINE, "not in the data"),
+    ],
 )
 def test_bad_predictions_are_named(data, tmp_path, text, message):
     (tmp_path / "predictions.jsonl").write_text(text)
@@ -67,3 +84,15 @@ def test_bad_predictions_are_named(data, tmp_path, text, message):
 def test_predictions_as_windows_saves_them(tmp_path, encoding):
     (tmp_path / "predictions.jsonl").write_text(LINE + "\n", encoding, newline="\r\n")
     assert read_predictions(tmp_path) == {("a", "b", 0): ""}
+
+
+def test_intervals_resample_whole_episodes(data):
+    episodes = load_episodes(data)
+    outputs = {
+        key(step): step.gold.action.to_json() if number % 2 else ""
+        for number, episode in enumerate(episodes)
+        for step in episode.steps
+    }
+    # Five successes in ten: the binomial's 5% and 95% points are 2 or 3, and 7 or 8.
+    found = intervals([judge(episodes, outputs)] * 3)["success_rate"]
+    assert found == pytest.approx([0.5, 0.25, 0.75], abs=0.051)

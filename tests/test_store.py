@@ -70,3 +70,10 @@ def test_clearing_leaves_other_files(tmp_path):
     store.put("a", ENTRY)
     store.clear()
     assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"] and store.get("a") is None
+
+
+def test_a_store_that_cannot_be_written_says_so_and_the_job_goes_on(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    store = Store(tmp_path / "file" / "store", memory_gb=0)
+    store.put("a", ENTRY)
+    assert store.get("a") is None and "Cannot write" in capsys.readouterr().err

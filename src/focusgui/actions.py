@@ -38,6 +38,7 @@ class ActionType(IntEnum):
 
 _SPELLINGS = {spelling: kind for kind in ActionType for spelling in (kind.name, str(kind.value))}
 
+TYPES = list(ActionType)  # the order of scores over types
 TOUCHES = (ActionType.TAP, ActionType.DOUBLE_TAP, ActionType.LONG_PRESS)
 # Each swipe's path where only its direction is known.
 SWIPES: dict[ActionType, tuple[Point, Point]] = {

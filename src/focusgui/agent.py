@@ -1,28 +1,29 @@
 """A frozen backbone, with or without an adapter, as a policy."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from focusgui import checkpoint
-from focusgui.actions import SWIPES, TOUCHES, Action, ActionType
-from focusgui.backbones import load_backbone
+from focusgui.actions import TOUCHES, TYPES, Action, ActionType
 from focusgui.backbones.base import Backbone
 from focusgui.checkpoint import AdapterConfig
 from focusgui.choices import Precision
 from focusgui.engine.decode import decode, write_freely
-from focusgui.engine.encode import Encoded, Engine
-from focusgui.engine.schema import TYPES, Schema
+from focusgui.engine.encode import Encoded, Engine, open_engine
+from focusgui.engine.schema import Schema
 from focusgui.engine.store import Store
-from focusgui.engine.suffix import Continuation
+from focusgui.engine.suffix import Prompts
 from focusgui.episodes import Step
 from focusgui.errors import FocusError
 from focusgui.focus.adapter import ConstantAdapter, FocusAdapter
 from focusgui.focus.channels import CHANNELS
+from focusgui.focus.heads import Advice, Heads
+from focusgui.focus.pointer import peak
 from focusgui.lora import Lora
 from focusgui.observation import Observation
 from focusgui.policy import Decision, Policy
@@ -30,6 +31,13 @@ from focusgui.settings import Training
 
 BATCH = 16  # steps decoded together
 Adapter = FocusAdapter | ConstantAdapter | Lora
+
+
+def new_heads(backbone: Backbone, training: Training) -> Heads | None:
+    config = backbone.decoder.config
+    return (
+        Heads(config.num_hidden_layers * config.num_attention_heads) if training.method == "focus" else None
+    )
 
 
 def new_adapter(backbone: Backbone, training: Training) -> Adapter:
@@ -46,13 +54,15 @@ class Agent(Policy):
         engine: Engine,
         config: AdapterConfig | None = None,
         adapter: Adapter | None = None,
+        heads: Heads | None = None,
         *,
         constrained: bool = False,
     ) -> None:
         """With the engine alone, this is the frozen model."""
         self.engine, self.backbone, self.config = engine, engine.backbone, config
         self.adapter = (adapter or ConstantAdapter(engine.backbone.width, k=1)).eval()
-        self.schema = Schema(engine.backbone) if constrained else None
+        self.heads = heads.eval() if heads else None
+        self.schema = Schema(engine.backbone) if constrained or heads else None
 
     @classmethod
     def from_pretrained(
@@ -65,30 +75,29 @@ class Agent(Policy):
         """Open an adapter's folder. `backbone` says where its model is, if not where it was in training."""
         path = Path(path)
         config, weights = checkpoint.read_config(path), checkpoint.read_weights(path)
-        if isinstance(backbone, Engine):
-            engine = backbone
-        else:
-            revision = config.revision if backbone in (None, config.backbone) else None
-            engine = Engine(
-                load_backbone(backbone or config.backbone, config.inputs, precision, revision), store
-            )
+        revision = config.revision if backbone in (None, config.backbone) else None
+        engine = open_engine(backbone or config.backbone, config.inputs, precision, store, revision)
         if engine.backbone.identity != config.identity:
             raise FocusError(
                 f"{path} was trained on {config.backbone}, and {engine.backbone.name} has other weights"
             )
-        if engine.backbone.inputs != config.inputs:
-            raise FocusError(f"{path} was trained with other input settings than this engine's")
-        adapter = new_adapter(engine.backbone, config.training)
+        trained = new_adapter(engine.backbone, config.training), new_heads(engine.backbone, config.training)
+        agent = cls(engine, config, *trained)
         try:
-            adapter.load_state_dict(weights)
+            agent.trained.load_state_dict(weights)
         except RuntimeError as error:
             raise FocusError(f"{path / checkpoint.WEIGHTS} does not match its {checkpoint.CONFIG}") from error
-        return cls(engine, config, adapter)
+        return agent
+
+    @property
+    def trained(self) -> nn.Module:
+        """All that is saved."""
+        return nn.ModuleDict({"adapter": self.adapter} | ({"heads": self.heads} if self.heads else {}))
 
     def save_pretrained(self, path: str | Path) -> None:
         if self.config is None:
             raise FocusError("the frozen model has no adapter to save")
-        checkpoint.save(Path(path), self.config, self.adapter.state_dict())
+        checkpoint.save(Path(path), self.config, self.trained.state_dict())
 
     def act(self, observation: Observation) -> Decision:
         return self.decide([self.engine.encode(observation)])[0]
@@ -104,7 +113,7 @@ class Agent(Policy):
             "decoding": "constrained" if self.schema else "free",
             "backbone": self.backbone.name,
             "revision": self.backbone.revision,
-            "precision": str(self.backbone.dtype).removeprefix("torch."),
+            "precision": self.backbone.precision,
             "inputs": self.backbone.inputs.model_dump(),
             "training": self.config.training.model_dump() if self.config else None,
         }
@@ -118,23 +127,34 @@ class Agent(Policy):
                 residuals, weights = torch.zeros(len(steps), 1, self.backbone.width), None
             else:
                 residuals, weights = adapter(torch.stack([step.channels for step in steps]))
-            start = partial(Continuation, self.backbone, shared, steps, residuals)
-            if self.schema:
-                outputs = [action.to_json() for action in self._constrained(self.schema, start)]
-            else:
-                written = decode(start(), {row: write_freely(self.backbone) for row in range(len(steps))})
-                outputs = [written[row] for row in range(len(steps))]
+            advice = [self.heads.advise(step.percept, step.channels) for step in steps] if self.heads else []
+            outputs = self._outputs(Prompts(self.backbone, shared, steps, residuals), advice)
         return [
             Decision(
-                output, None if weights is None else dict(zip(CHANNELS, weights[row].tolist(), strict=True))
+                outputs[row],
+                None if weights is None else dict(zip(CHANNELS, weights[row].tolist(), strict=True)),
+                advice[row].map.numpy() if advice else None,
             )
-            for row, output in enumerate(outputs)
+            for row in range(len(steps))
         ]
 
-    def _constrained(self, schema: Schema, start: Callable[[], Continuation]) -> list[Action]:
-        kinds = [TYPES[best] for best in schema.type_scores(start()).argmax(-1)]
-        unwritten = (*TOUCHES, *SWIPES, ActionType.INPUT)
-        written = decode(
-            start(), {row: schema.write(kind) for row, kind in enumerate(kinds) if kind in unwritten}
-        )
-        return [written.get(row, Action(kind)) for row, kind in enumerate(kinds)]
+    def _outputs(self, prompts: Prompts, advice: Sequence[Advice]) -> dict[int, str]:
+        if self.schema is None:
+            return decode(prompts, {row: write_freely(self.backbone) for row in range(len(prompts.steps))})
+        if self.heads is None:
+            scores = self.schema.type_scores(prompts)
+        else:
+            scores = torch.stack([step.types for step in advice])
+            if self.heads.decoder_weight > 0:
+                scores = scores.lerp(self.schema.type_scores(prompts), self.heads.decoder_weight)
+        kinds = {row: TYPES[best] for row, best in enumerate(scores.argmax(-1))}
+        # The decoder writes whatever argument the heads do not supply.
+        actions = {}
+        for row, step in enumerate(advice):
+            if kinds[row] in TOUCHES and self.heads and self.heads.points:
+                actions[row] = Action(kinds.pop(row), peak(step.map))
+            elif kinds[row] == ActionType.INPUT and step.text is not None:
+                actions[row] = Action(kinds.pop(row), text=step.text)
+        return {
+            row: action.to_json() for row, action in (actions | self.schema.actions(prompts, kinds)).items()
+        }

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
+from safetensors.torch import save as to_bytes
 from torch import Tensor
 
 from focusgui.errors import FocusError, explain
@@ -31,7 +32,7 @@ class AdapterConfig(Settings):
 def save(folder: Path, config: AdapterConfig, weights: dict[str, Tensor]) -> None:
     with new_folder(folder) as scratch:
         (scratch / CONFIG).write_text(config.model_dump_json(indent=1), encoding="utf-8")
-        save_file({name: tensor.cpu().contiguous() for name, tensor in weights.items()}, scratch / WEIGHTS)
+        (scratch / WEIGHTS).write_bytes(to_bytes({name: t.cpu().contiguous() for name, t in weights.items()}))
 
 
 def read_config(folder: Path) -> AdapterConfig:

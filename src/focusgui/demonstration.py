@@ -13,10 +13,10 @@ from focusgui.scoring.metrics import Metrics
 from focusgui.settings import Inputs
 from focusgui.training import train
 
-METHODS: tuple[Method, ...] = ("constant", "paper")
+METHODS: tuple[Method, ...] = ("constant", "paper", "focus")
 # Less data and a smaller screen than the defaults, to finish in minutes on a laptop.
-TRAIN_EPISODES, TEST_EPISODES = 90, 25
-INPUTS = Inputs(screen_pixels=256 * 512, history_pixels=64 * 128, frame_pixels=64 * 128)
+TRAIN_EPISODES, TEST_EPISODES = 70, 25
+INPUTS = Inputs(screen_pixels=384 * 768, history_pixels=64 * 128, frame_pixels=64 * 128)
 
 
 def demo(out: str | Path) -> dict[str, Metrics]:

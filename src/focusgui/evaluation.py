@@ -8,11 +8,10 @@ from typing import get_args
 
 from focusgui import checkpoint, processes
 from focusgui.agent import Agent
-from focusgui.backbones import load_backbone
 from focusgui.checkpoint import AdapterConfig
 from focusgui.choices import Decoding, Precision, Rule, Split
 from focusgui.datasets import Data, load_episodes
-from focusgui.engine.encode import Engine
+from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
 from focusgui.episodes import Episode, split_episodes, steps_of
 from focusgui.errors import FocusError
@@ -70,9 +69,8 @@ def evaluate(
     elif adapter is not None:
         policy = Agent.from_pretrained(adapter, backbone, precision, store)
     else:
-        if not isinstance(backbone, Engine):
-            backbone = Engine(load_backbone(str(backbone), inputs, precision), store)
-        frozen = Agent(backbone, constrained=decoding in ("constrained", "zoom"))
+        engine = open_engine(backbone or "compact", inputs, precision, store)
+        frozen = Agent(engine, constrained=decoding in ("constrained", "zoom"))
         policy = Zoom(frozen) if decoding == "zoom" else frozen
     own = [steps[row] for row in processes.mine(len(steps))]
     answers = processes.gather(

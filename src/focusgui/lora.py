@@ -28,7 +28,9 @@ class Lora(nn.Module):
         except ImportError as error:
             raise FocusError("the lora method needs peft: pip install peft") from error
         self.backbone = backbone
-        stock = {n: m for n, m in backbone.decoder.named_modules() if isinstance(m, nn.Linear)}
+        stock: dict[str, nn.Module] = {
+            n: m for n, m in backbone.decoder.named_modules() if isinstance(m, nn.Linear)
+        }
         config = LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=list(stock))
         LoraModel(backbone.decoder, config, "default")
         self._stock, self._wrapped = stock, {name: backbone.decoder.get_submodule(name) for name in stock}

@@ -20,6 +20,10 @@ Sound = NDArray[np.float32]  # mono, at SAMPLE_RATE, in -1..1
 class Clip:
     frames: tuple[Image.Image, ...]  # at CLIP_RATE
 
+    def __post_init__(self) -> None:
+        if not self.frames:
+            raise ValueError("a clip needs a frame; pass None where there is no clip")
+
     def last(self, seconds: float) -> "Clip":
         return Clip(self.frames[-math.ceil(seconds * CLIP_RATE) :])
 
@@ -49,8 +53,8 @@ def read_clip(path: Path, seconds: float, pixels: int) -> Clip:
         stream = container.streams.video[0]
         frames = container.decode(stream)
         held = next(frames, None)
-        if held is None:
-            raise ValueError("it has no frames")
+        if held is None or held.pts is None:
+            raise ValueError("it has no frames with timestamps")
         start, done = held.time, 0
         for frame in frames:
             due = max(done, math.ceil((frame.time - start) * CLIP_RATE - 1e-3))

@@ -1,6 +1,7 @@
 """Progress and notes, on standard error."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 T = TypeVar("T")
+LOG_EVERY = 30  # seconds
 # Of several launched processes, only the first speaks.
 console = Console(
     stderr=True,
@@ -20,11 +22,16 @@ console = Console(
 
 
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items` under a progress bar that shows the time left."""
+    """Yield `items` under a progress bar that shows the time left; in a log file, a line now and then."""
     columns = TextColumn(label), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=2) as bar:
-        yield from bar.track(items, total=total)
+        logged = time.monotonic()
+        for item in bar.track(items, total=total):
+            yield item
+            if hidden and time.monotonic() - logged > LOG_EVERY:
+                [task], logged = bar.tasks, time.monotonic()
+                note(f"{label}: {task.completed:.0f}/{task.total:.0f}, {task.time_remaining or 0:.0f} s left")
 
 
 def note(message: str) -> None:

@@ -18,11 +18,11 @@ class Settings(BaseModel):
 class Inputs(Settings):
     """How much of an observation reaches the backbone."""
 
-    screen_pixels: int = Field(512 * 1024, ge=64 * 128)
-    history_pixels: int = Field(128 * 256, ge=64 * 128)
-    frame_pixels: int = Field(128 * 256, ge=64 * 128)
-    frames: int = Field(4, ge=1)
-    seconds: float = Field(20, gt=0, le=30)  # the latest part of a clip or sound; Whisper hears 30 s
+    screen_pixels: int = Field(default=512 * 1024, ge=64 * 128)
+    history_pixels: int = Field(default=128 * 256, ge=64 * 128)
+    frame_pixels: int = Field(default=128 * 256, ge=64 * 128)
+    frames: int = Field(default=4, ge=1)
+    seconds: float = Field(default=20, gt=0, le=30)  # the latest part of a clip or sound; Whisper hears 30 s
     whisper: str | None = "openai/whisper-tiny"  # writes the transcript; None leaves it out
     system: str = SYSTEM
 
@@ -31,17 +31,17 @@ class Training(Settings):
     """The paper's settings; `for_method` gives the defaults that suit small datasets."""
 
     method: Method = "paper"
-    seed: int = Field(0, ge=0)
-    epochs: int = Field(3, ge=1)
-    learning_rate: float = Field(2e-4, gt=0)
+    seed: int = Field(default=0, ge=0)
+    epochs: int = Field(default=3, ge=1)
+    learning_rate: float = Field(default=2e-4, gt=0)
     decay: bool = False  # the learning rate falls linearly to zero
-    weight_decay: float = Field(1e-3, ge=0)
-    clipping: float = Field(1.0, gt=0)
-    dropout: float = Field(0.05, ge=0, lt=1)
-    batch: int = Field(8, ge=1)  # steps in all, however many processes share them
-    positions: int = Field(4, ge=1, le=8)  # K
-    latent: int = Field(64, ge=1)  # d_z
-    max_seconds: float | None = Field(None, gt=0)  # stops early; for comparisons at equal time
+    weight_decay: float = Field(default=1e-3, ge=0)
+    clipping: float = Field(default=1.0, gt=0)
+    dropout: float = Field(default=0.05, ge=0, lt=1)
+    batch: int = Field(default=8, ge=1)  # steps in all, however many processes share them
+    positions: int = Field(default=4, ge=1, le=8)  # K
+    latent: int = Field(default=64, ge=1)  # d_z
+    max_seconds: float | None = Field(default=None, gt=0)  # stops early; for comparisons at equal time
 
     @classmethod
     def for_method(
@@ -53,9 +53,9 @@ class Training(Settings):
 
 
 _SMALL_DATA: dict[Method, dict[str, object]] = {
-    "focus": {"epochs": 2, "learning_rate": 2e-3, "decay": True},
-    "paper": {"epochs": 5, "learning_rate": 2e-3, "decay": True},
-    "constant": {"epochs": 2, "learning_rate": 3e-2, "decay": True},
+    "focus": {"epochs": 1, "learning_rate": 2e-3, "decay": True},
+    "paper": {"epochs": 5, "learning_rate": 6e-3, "decay": True},
+    "constant": {"epochs": 1, "learning_rate": 1e-2, "decay": True},
     "lora": {"epochs": 3, "learning_rate": 1e-3, "decay": True},
 }
 

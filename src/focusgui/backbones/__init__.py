@@ -30,7 +30,9 @@ def load_backbone(
     inputs: Inputs | None = None,
     precision: Precision = "auto",
     revision: str | None = None,
+    stock: bool = False,
 ) -> Backbone:
+    """`stock` keeps PyTorch's default kernels, for comparison."""
     inputs, dtype = inputs or Inputs(), _dtype(precision)
     if name not in NAMES and Path(name).is_dir():
         name = str(Path(name).resolve())  # adapters record it, and are used from anywhere
@@ -43,15 +45,17 @@ def load_backbone(
             raise FocusError(f"{name} is a {kind} model; FocusGUI runs SmolVLM2 and Qwen2.5-Omni")
         family, ears = FAMILIES[kind], None
         if inputs.whisper:
-            whisper = _model(WhisperForConditionalGeneration, inputs.whisper, dtype, None)
+            whisper = _model(WhisperForConditionalGeneration, inputs.whisper, dtype, None, stock)
             ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper))
         processor = family.processor_class.from_pretrained(source, revision=revision)
-        return family(name, _model(family.model_class, source, dtype, revision), processor, inputs, ears)
+        return family(
+            name, _model(family.model_class, source, dtype, revision, stock), processor, inputs, ears
+        )
     except (OSError, ValueError, SafetensorError) as error:
         raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error
 
 
-def _model(model_class: Any, source: str, dtype: torch.dtype, revision: str | None) -> Any:
+def _model(model_class: Any, source: str, dtype: torch.dtype, revision: str | None, stock: bool) -> Any:
     state = processes.state()
     # A lone process may spread a large model over all GPUs; launched processes take one device each.
     spread = state.num_processes == 1 and torch.cuda.device_count() > 1
@@ -65,7 +69,8 @@ def _model(model_class: Any, source: str, dtype: torch.dtype, revision: str | No
     )
     if report["missing_keys"]:
         raise FocusError(f"{source} lacks weights, such as {min(report['missing_keys'])}")
-    speed_up(model)
+    if not stock:
+        speed_up(model)
     return model
 
 

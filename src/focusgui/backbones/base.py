@@ -64,6 +64,7 @@ class Backbone(ABC):
         self.embed_tokens: nn.Embedding = model.get_input_embeddings()
         self.width: int = self.embed_tokens.embedding_dim
         self.device, self.dtype = self.embed_tokens.weight.device, self.embed_tokens.weight.dtype
+        self.precision = str(self.dtype).removeprefix("torch.")
         self.stop_id: int = self.tokenizer.convert_tokens_to_ids(self.stop_token)
         self.pictures: Recent[Tensor] = Recent()
         self.opening, self.closing = self.template(inputs.system)

@@ -42,7 +42,7 @@ class Compact(Backbone):
             tiles = self.tiles(image, pixels)
             side = tiles[0][0].width // self.cell
             text += label + _tags(len(tiles), len(tiles[0]), side**2)
-            features += [self.pictures.get(tile, partial(self._see, tile)) for row in tiles for tile in row]
+            features += [self.pictures.get(tile, partial(self.see, tile)) for row in tiles for tile in row]
             kinds += [kind] * (len(tiles) * len(tiles[0]) * side**2)
         ids = torch.tensor(self.markup(text), device=self.device)
         visual = ids == self.model.config.image_token_id
@@ -81,7 +81,7 @@ class Compact(Backbone):
             for r in range(rows)
         ]
 
-    def _see(self, tile: Image.Image) -> Tensor:
+    def see(self, tile: Image.Image) -> Tensor:
         as_is = {
             "do_resize": False,
             "do_image_splitting": False,

@@ -51,7 +51,7 @@ class QwenOmni(Backbone):
             # Left unsaid, the rate is taken as 2 and the size is the processor's own.
             video = {"fps": rate, "do_sample_frames": False, "size": _area(inputs.frame_pixels)}
             options |= {
-                "videos": [np.stack([frame.convert("RGB") for frame in frames])],
+                "videos": [np.array([frame.convert("RGB") for frame in frames])],
                 "videos_kwargs": video,
             }
         if seen.sound is not None:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 T = TypeVar("T")
 
@@ -16,13 +15,11 @@ class Recent(Generic[T]):
         self.capacity = capacity
         self.values: OrderedDict[object, T] = OrderedDict()
 
-    def get(self, media: ArrayLike, compute: Callable[[], T]) -> T:
+    def get(self, media: object, compute: Callable[[], T]) -> T:
         """`compute()`, unless it ran lately for media with exactly this content."""
         array = np.ascontiguousarray(media)
         key = array.shape, hashlib.sha256(array.data).digest()
-        if key not in self.values:
-            self.values[key] = compute()
-        self.values.move_to_end(key)
+        value = self.values[key] = self.values.pop(key) if key in self.values else compute()
         if len(self.values) > self.capacity:
             self.values.popitem(last=False)
-        return self.values[key]
+        return value

@@ -165,9 +165,7 @@ def show_store(
     if clear:
         opened.clear()
     entries, size = opened.usage()
-    print(
-        f"{opened.folder}: {entries} steps, {size / 1e9:.1f} GB (default budget {opened.disk_budget / 1e9:.1f} GB)"
-    )
+    print(f"{opened.folder}: {entries} steps, {size / 1e9:.1f} GB of {opened.disk_budget / 1e9:.1f}")
 
 
 def _inputs(assignments: list[str] | None) -> "Inputs | None":

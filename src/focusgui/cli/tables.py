@@ -12,9 +12,7 @@ COLUMNS = {
 
 
 def scores(metrics: dict[str, Any]) -> None:
-    print(
-        f"{metrics['episodes']} episodes, rule {metrics['rule']}, {metrics['invalid_outputs']} invalid outputs"
-    )
+    print("{episodes} episodes, rule {rule}, {invalid_outputs} invalid outputs".format_map(metrics))
     depths = {f"step {depth}": row for depth, row in metrics["by_depth"].items()}
     _table({"overall": metrics}, metrics["by_dimension"], depths, metrics["by_action"])
 

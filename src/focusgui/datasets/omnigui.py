@@ -102,10 +102,20 @@ def _step(row: _Row, root: Path) -> Step:
         raise ValueError("instruction: the goal is missing")
     others = row.history_screenshot_path, row.video_path, row.audio_path
     earlier, video, audio = (name and _inside(name) for name in others)
-    history = tuple(past.action_text for past in row.action_history)
     return Step(
-        *(row.app, row.episode_id, row.step_index, goal, history, _gold(row)),
-        *(root, _inside(row.image_path), earlier, video, audio, row.task_category_full, row.cue),
+        app=row.app,
+        episode_id=row.episode_id,
+        index=row.step_index,
+        goal=goal,
+        history=tuple(past.action_text for past in row.action_history),
+        gold=_gold(row),
+        root=root,
+        screenshot=_inside(row.image_path),
+        history_screenshot=earlier,
+        video=video,
+        audio=audio,
+        dimension=row.task_category_full,
+        cue=row.cue,
     )
 
 

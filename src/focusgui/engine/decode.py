@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from focusgui.backbones.base import Backbone
-from focusgui.engine.suffix import Continuation
+from focusgui.engine.suffix import Continuation, Prompts
 
 MAX_TOKENS = 256
 T = TypeVar("T")
@@ -16,11 +16,12 @@ Writer = Generator[list[int], Tensor, T]
 
 
 @torch.no_grad()
-def decode(prompts: Continuation, writers: Mapping[int, Writer[T]]) -> dict[int, T]:
+def decode(prompts: Prompts, writers: Mapping[int, Writer[T]]) -> dict[int, T]:
     results: dict[int, T] = {}
+    continuation = Continuation(prompts)
     waiting = {row: next(writer) for row, writer in writers.items()}
     while waiting:
-        logits = prompts.backbone.logits(torch.stack([states[-1] for states in prompts.feed(waiting)]))
+        logits = prompts.backbone.logits(torch.stack([states[-1] for states in continuation.feed(waiting)]))
         for row, following in zip(list(waiting), logits, strict=True):
             try:
                 waiting[row] = writers[row].send(following)

@@ -5,22 +5,28 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from focusgui.backbones import load_backbone
 from focusgui.backbones.base import Backbone, Modality, Prompt
+from focusgui.choices import Precision
 from focusgui.engine.attention import Past, Prefill, run
 from focusgui.engine.store import Store
 from focusgui.episodes import Step
 from focusgui.errors import FocusError
+from focusgui.focus import pixels
 from focusgui.focus.channels import pool_channels, project
+from focusgui.focus.percept import Percept, find_words, history_verbs, word_marks, word_pooling
 from focusgui.observation import Observation, observe, read_media
+from focusgui.settings import Inputs
 
 ENCODING = 1  # raise it with any change to what a step encodes to, so that no stored step is stale
+LEAST_GAZE = -20  # log attention; below this it is all the same
 READ_AHEAD = 4  # steps whose media are decoded while the model works
 
 
@@ -33,13 +39,34 @@ class Encoded:
     keys: Tensor  # (layers, KV heads, tokens after the shared opening, head width)
     values: Tensor
     channels: Tensor  # (2822,)
+    percept: Percept
 
     def tensors(self) -> dict[str, Tensor]:
-        return vars(self)
+        return {
+            name: tensor for name, tensor in vars(self).items() if name != "percept"
+        } | self.percept.tensors()
 
     @classmethod
     def from_tensors(cls, tensors: dict[str, Tensor]) -> "Encoded":
-        return cls(**tensors)
+        own = dict(tensors)
+        percept = Percept(**{field.name: own.pop(field.name) for field in fields(Percept)})
+        return cls(**own, percept=percept)
+
+
+def channels_of(observation: Observation, prompt: Prompt, states: Tensor) -> Tensor:
+    """The paper's channels, from the projected hidden states of a whole prompt."""
+    labels = prompt.labels.cpu()
+    return pool_channels(
+        states,
+        text=states[labels == Modality.TEXT],
+        screen=states[prompt.grid.cpu()],
+        audio=states[labels == Modality.AUDIO]
+        if prompt.sound_states is None
+        else project(prompt.sound_states),
+        video=states[labels == Modality.VIDEO],
+        step=observation.step,
+        history=len(observation.history),
+    )
 
 
 class Engine:
@@ -66,21 +93,34 @@ class Engine:
 
     def encode(self, observation: Observation) -> Encoded:
         self.passes += 1
-        prompt, plan = self.backbone.embed(observation), Prefill()
-        states, labels = project(self.prefill(prompt, plan)), prompt.labels.cpu()
-        audio = (
-            states[labels == Modality.AUDIO] if prompt.sound_states is None else project(prompt.sound_states)
+        prompt = self.backbone.embed(observation)
+        spans = find_words(prompt.text)
+        pooling = word_pooling(spans, prompt.offsets)
+        in_words = pooling.any(0).nonzero()[:, 0]
+        pooling, watchers = pooling[:, in_words], prompt.text_start + in_words
+        plan = Prefill(watchers=watchers, cells=prompt.grid.flatten())
+        states = project(self.prefill(prompt, plan))
+        gaze = torch.cat([pooling @ layer.cpu().float().clamp(min=LEAST_GAZE) for layer in plan.gaze])
+        ink = pixels.ink(observation.screenshot)
+        frames = observation.clip.last(self.backbone.inputs.seconds).frames if observation.clip else ()
+        change, motion = pixels.change(frames, *ink.shape[1:])
+        percept = Percept(
+            text=torch.tensor(list(map(ord, prompt.text.text))),
+            spans=torch.tensor(spans),
+            marks=word_marks(prompt.text, spans),
+            gaze=gaze.half().unflatten(-1, prompt.grid.shape),
+            ink=ink.half(),
+            change=change.half(),
+            motion=motion,
+            verbs=history_verbs(observation.history),
         )
-        channels = pool_channels(
-            states,
-            text=states[labels == Modality.TEXT],
-            screen=states[prompt.grid.cpu()],
-            audio=audio,
-            video=states[labels == Modality.VIDEO],
-            step=observation.step,
-            history=len(observation.history),
+        return Encoded(
+            prompt.embeds,
+            prompt.positions,
+            *plan.stacked(),
+            channels_of(observation, prompt, states),
+            percept,
         )
-        return Encoded(prompt.embeds, prompt.positions, *plan.stacked(), channels)
 
     def encoded(self, steps: Iterable[Step]) -> Iterator[Encoded]:
         """Recorded steps, from the store where it has them."""
@@ -119,3 +159,21 @@ class Engine:
             with path.open("rb") as file:
                 self._digests[known] = hashlib.file_digest(file, "sha256").hexdigest()
         return self._digests[known]
+
+
+def open_engine(
+    backbone: str | Engine,
+    inputs: Inputs | None,
+    precision: Precision,
+    store: Store | None,
+    revision: str | None = None,
+) -> Engine:
+    """Load a backbone by name, or check that a loaded engine is what the options ask for."""
+    if not isinstance(backbone, Engine):
+        return Engine(load_backbone(str(backbone), inputs, precision, revision), store)
+    frozen = backbone.backbone
+    if inputs not in (None, frozen.inputs) or precision not in ("auto", frozen.precision):
+        raise FocusError("this engine was loaded with other input settings or another precision")
+    if store not in (None, backbone.store):
+        raise FocusError("this engine has its own store")
+    return backbone

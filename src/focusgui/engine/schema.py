@@ -7,13 +7,12 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from focusgui.actions import SCALE, SWIPES, TOUCHES, Action, ActionType, Point
+from focusgui.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point
 from focusgui.backbones.base import Backbone
-from focusgui.engine.decode import MAX_TOKENS, Writer
-from focusgui.engine.suffix import Continuation
+from focusgui.engine.decode import MAX_TOKENS, Writer, decode
+from focusgui.engine.suffix import Prompts
 from focusgui.errors import FocusError
 
-TYPES = list(ActionType)
 _STRING = re.compile(r'(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 
 
@@ -33,9 +32,9 @@ class Schema:
             raise FocusError(f"the tokenizer of {backbone.name} does not suit constrained decoding")
 
     @torch.no_grad()
-    def type_scores(self, prompts: Continuation) -> Tensor:
+    def type_scores(self, prompts: Prompts) -> Tensor:
         """Log-probabilities (B, 13) of the action types, among valid actions only."""
-        states = torch.stack(prompts.states_before([[*self.path, 0]] * len(prompts.positions)))
+        states = torch.stack(prompts.states_before([[*self.path, 0]] * len(prompts.steps)))
         logits = self.backbone.logits(states[:, [len(fork) for fork in self.forks]]).cpu()
         scores = torch.zeros(len(states), len(TYPES))
         for at_fork, (fork, tokens) in zip(logits.unbind(1), self.forks.items(), strict=True):
@@ -45,7 +44,15 @@ class Schema:
                     scores[:, column] += chances[:, tokens.index(ids[len(fork)])]
         return scores
 
-    def write(self, kind: ActionType) -> Writer[Action]:
+    def actions(self, prompts: Prompts, kinds: dict[int, ActionType]) -> dict[int, Action]:
+        """Whole actions of the given types, for some rows of a batch."""
+        with_arguments = (*TOUCHES, *SWIPES, ActionType.INPUT)
+        written = decode(
+            prompts, {row: self._write(kind) for row, kind in kinds.items() if kind in with_arguments}
+        )
+        return {row: written.get(row, Action(kind)) for row, kind in kinds.items()}
+
+    def _write(self, kind: ActionType) -> Writer[Action]:
         """The arguments of a touch, a swipe or an input."""
         due = list(self.openings[kind])
         if kind == ActionType.INPUT:

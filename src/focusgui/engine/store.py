@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import psutil
 from platformdirs import user_cache_path
 
+from focusgui.progress import note
+
 if TYPE_CHECKING:
     from torch import Tensor
 
@@ -47,10 +49,11 @@ class Store:
         try:
             os.utime(path)
             return load_file(path)  # mapped, so the system's page cache decides what stays in memory
-        except (FileNotFoundError, SafetensorError):  # never stored, evicted or cut short
+        except (OSError, SafetensorError):  # never stored, evicted or cut short
             return None
 
     def put(self, key: str, tensors: "dict[str, Tensor]") -> None:
+        from safetensors import SafetensorError
         from safetensors.torch import save_file
 
         size = sum(tensor.nbytes + 128 for tensor in tensors.values())  # with its line of the header
@@ -59,11 +62,17 @@ class Store:
             self.memory[key] = tensors
             self.memory_left -= size
         if self._make_room(size):
-            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # entries reveal the screens
             scratch = self.folder / (uuid.uuid4().hex + SUFFIX)
-            save_file(tensors, scratch)
-            scratch.replace(self.folder / (key + SUFFIX))
-            self.disk_left -= size
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # entries reveal the screens
+                save_file(tensors, scratch)
+                scratch.replace(self.folder / (key + SUFFIX))
+                self.disk_left -= size
+            except (OSError, SafetensorError) as error:
+                note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
+                self.disk_budget = self.disk_left = 0
+                with suppress(OSError):
+                    scratch.unlink()
 
     def _make_room(self, size: int) -> bool:
         """Evict only what this job has not used: epochs go round, so plain LRU would never hit."""

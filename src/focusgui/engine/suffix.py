@@ -1,6 +1,7 @@
 """The only part of a prompt that the residual can change: its last K positions and the action."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,10 +13,25 @@ from focusgui.engine.attention import Past, Suffixes, run
 from focusgui.engine.encode import Encoded
 
 
-class Continuation:
-    """A batch of prompts, each with its residual (K, d) added, that can be fed further tokens."""
+class Prompts(NamedTuple):
+    """A batch of encoded steps, each with its residual."""
 
-    def __init__(self, backbone: Backbone, shared: Past, steps: Sequence[Encoded], residuals: Tensor) -> None:
+    backbone: Backbone
+    shared: Past
+    steps: Sequence[Encoded]
+    residuals: Tensor  # (B, K, d)
+
+    def states_before(self, targets: Sequence[list[int]]) -> list[Tensor]:
+        """For each prompt, the hidden states that predict its target's tokens."""
+        states = Continuation(self).feed({row: target[:-1] for row, target in enumerate(targets)})
+        return [hidden[-len(target) :] for hidden, target in zip(states, targets, strict=True)]
+
+
+class Continuation:
+    """Prompts that are being fed further tokens."""
+
+    def __init__(self, prompts: Prompts) -> None:
+        backbone, shared, steps, residuals = prompts
         self.backbone, device, k = backbone, backbone.device, residuals.shape[1]
         prefixes = [Past(s.keys[:, :, :-k].to(device), s.values[:, :, :-k].to(device)) for s in steps]
         self.plan = Suffixes(shared, prefixes)
@@ -39,11 +55,6 @@ class Continuation:
             run(self.backbone.decoder, torch.cat(embeds), torch.cat(positions, -1), self.plan).split(counts)
         )
 
-    def states_before(self, targets: Sequence[list[int]]) -> list[Tensor]:
-        """For each prompt, the hidden states that predict its target's tokens."""
-        states = self.feed({row: target[:-1] for row, target in enumerate(targets)})
-        return [hidden[-len(target) :] for hidden, target in zip(states, targets, strict=True)]
-
 
 def target_ids(backbone: Backbone, action: Action) -> list[int]:
     return [*backbone.spell(action.to_json()), backbone.stop_id]
@@ -51,6 +62,8 @@ def target_ids(backbone: Backbone, action: Action) -> list[int]:
 
 def action_losses(backbone: Backbone, states: Sequence[Tensor], targets: Sequence[list[int]]) -> Tensor:
     """Each step's mean cross-entropy over its action and the end token, (B,)."""
-    ids = torch.tensor([token for target in targets for token in target], device=backbone.device)
-    losses = F.cross_entropy(backbone.logits(torch.cat(list(states))), ids, reduction="none")
-    return torch.stack([part.mean() for part in losses.split([len(target) for target in targets])])
+    logits = backbone.logits(torch.cat(list(states))).split([len(target) for target in targets])
+    pairs = zip(logits, targets, strict=True)
+    return torch.stack(
+        [F.cross_entropy(own, torch.tensor(target, device=own.device)) for own, target in pairs]
+    )

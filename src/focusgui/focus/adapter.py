@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from focusgui.focus.channels import CHANNELS, Standardise
+from focusgui.focus.channels import CHANNELS, Standardise, split_channels
 
 D = 128  # width of a channel's embedding
 TAU = 1.0
@@ -35,7 +35,7 @@ class FocusAdapter(nn.Module):
 
     def forward(self, channels: Tensor) -> tuple[Tensor, Tensor | None]:
         """Channels (B, 2822) give the residual (B, K, d_model) and the priorities (B, 7)."""
-        x = self.standardise(channels).split(list(CHANNELS.values()), dim=-1)
+        x = split_channels(self.standardise(channels)).values()
         e = torch.stack([p(x_m) for p, x_m in zip(self.p_m, x, strict=True)], dim=1)  # (B, 7, D)
         q = self.p_q(e[:, list(CHANNELS).index("full")])  # the decision reference
         s = self.v(torch.tanh(self.w_e(e + self.r) + self.w_q(q)[:, None])).squeeze(-1)

@@ -36,6 +36,10 @@ def project(states: Tensor) -> Tensor:
     return (states.float() @ _projection(states.shape[-1]).to(states.device)).cpu()
 
 
+def split_channels(channels: Tensor) -> dict[str, Tensor]:
+    return dict(zip(CHANNELS, channels.split(list(CHANNELS.values()), dim=-1), strict=True))
+
+
 def pool_channels(
     tokens: Tensor, text: Tensor, screen: Tensor, audio: Tensor, video: Tensor, step: int, history: int
 ) -> Tensor:

@@ -1,5 +1,8 @@
 """Scores from saved predictions, with no media and no model."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
@@ -10,6 +13,19 @@ from focusgui.scoring.metrics import Metrics, judge, summarise
 from focusgui.scoring.predictions import Outputs, read_predictions
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Scoring makes millions of objects and no cycles, so sweeps only slow it, by a third."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def score(data: Data, predictions: str | Path | Outputs, rule: Rule = "default") -> Metrics:
     """Score the episodes that the predictions name; `dataset_episodes` says how many the data has."""
     require_rule(rule)

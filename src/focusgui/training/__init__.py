@@ -5,23 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from focusgui import processes
-from focusgui.agent import Agent, new_adapter
-from focusgui.backbones import load_backbone
+from focusgui.agent import Agent, new_adapter, new_heads
 from focusgui.checkpoint import AdapterConfig
 from focusgui.choices import Method, Precision
 from focusgui.datasets import Data, load_episodes
-from focusgui.engine.encode import Engine
+from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
 from focusgui.episodes import Step, split_episodes, steps_of
 from focusgui.errors import FocusError
-from focusgui.training.residual import Examples, fit
 from focusgui.focus.adapter import FocusAdapter
+from focusgui.focus.heads import Heads
+from focusgui.focus.percept import Percept
 from focusgui.inspection import require_media
 from focusgui.outputs import require_unused
 from focusgui.progress import note, track
 from focusgui.settings import Inputs, Training
+from focusgui.training.heads import choose_heads, fit_heads, settle
+from focusgui.training.residual import Examples, fit
 
 
 def train(
@@ -55,26 +58,19 @@ def train(
     require_media(steps_of(train_episodes + dev_episodes))
     if out is not None:
         require_unused(Path(out))
-    engine = (
-        backbone
-        if isinstance(backbone, Engine)
-        else Engine(load_backbone(backbone, inputs, precision), store)
-    )
+    engine = open_engine(backbone, inputs, precision, store)
     frozen = engine.backbone
 
     torch.manual_seed(training.seed)
-    adapter = new_adapter(frozen, training)
+    agent = Agent(engine, None, new_adapter(frozen, training), new_heads(frozen, training))
     note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
     if not dev_episodes:
-        note("There are too few episodes for a dev split, so the last epoch is kept")
-    trainable, fixed = (sum(p.numel() for p in model.parameters()) for model in (adapter, frozen.model))
-    note(
-        f"Trainable parameters: {trainable:,} of {trainable + fixed:,} ({trainable / (trainable + fixed):.3%})"
-    )
-    examples, dev_examples = (_encode(engine, steps_of(part)) for part in (train_episodes, dev_episodes))
-    if isinstance(adapter, FocusAdapter):
-        adapter.standardise.fit(torch.stack(list(examples.channels)))
-    config = AdapterConfig(
+        note("There are no episodes for a dev split, so the last epoch is kept")
+    trainable = sum(parameter.numel() for parameter in agent.trained.parameters())
+    total = trainable + frozen.model.num_parameters()
+    note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
+    dev_losses = _fit(agent, steps_of(train_episodes), steps_of(dev_episodes), training)
+    agent.config = AdapterConfig(
         backbone=frozen.name,
         revision=frozen.revision,
         identity=frozen.identity,
@@ -82,16 +78,38 @@ def train(
         training=training,
         train_episodes=[episode.key for episode in train_episodes],
         dev_episodes=[episode.key for episode in dev_episodes],
-        dev_losses=fit(adapter, examples, dev_examples, training),
+        dev_losses=dev_losses,
     )
-    agent = Agent(engine, config, adapter)
     if out is not None and processes.state().is_main_process:
         agent.save_pretrained(out)
     processes.state().wait_for_everyone()
     return agent
 
 
-def _encode(engine: Engine, steps: Sequence[Step]) -> Examples:
-    own = [steps[row] for row in processes.mine(len(steps))]
-    channels = [step.channels.clone() for step in track(engine.encoded(own), "Encoding", len(own))]
-    return Examples(engine, steps, processes.gather(channels))
+def _fit(agent: Agent, steps: Sequence[Step], dev: Sequence[Step], training: Training) -> list[float]:
+    engine, adapter, heads = agent.engine, agent.adapter, agent.heads
+    if heads:
+        choose_heads(heads, engine, steps)
+    channels, percepts = _encode(engine, steps, heads)
+    dev_channels, _ = _encode(engine, dev, None)
+    if isinstance(adapter, FocusAdapter):
+        adapter.standardise.fit(torch.stack(channels))
+    dev_losses = fit(
+        adapter, Examples(engine, steps, channels), Examples(engine, dev, dev_channels), training
+    )
+    adapter.eval()
+    if heads:
+        fit_heads(heads, steps, percepts, torch.stack(channels), training.seed)
+        if dev:
+            settle(agent, heads, dev)
+    return dev_losses
+
+
+def _encode(engine: Engine, steps: Sequence[Step], heads: Heads | None) -> tuple[list[Tensor], list[Percept]]:
+    """Fill the store with this process's steps, and return the small parts of everyone's."""
+    own, channels, percepts = [steps[row] for row in processes.mine(len(steps))], [], []
+    for step in track(engine.encoded(own), "Encoding", len(own)):
+        channels.append(step.channels.clone())
+        if heads:
+            percepts.append(heads.trim(step.percept))
+    return processes.gather(channels), processes.gather(percepts)

@@ -12,7 +12,7 @@ from torch import Tensor
 from focusgui import processes
 from focusgui.agent import Adapter
 from focusgui.engine.encode import Engine
-from focusgui.engine.suffix import Continuation, action_losses, target_ids
+from focusgui.engine.suffix import Prompts, action_losses, target_ids
 from focusgui.episodes import Step
 from focusgui.errors import FocusError
 from focusgui.lora import Lora
@@ -40,7 +40,7 @@ class Examples:
         elif rows:
             # The adapter sees the whole batch, so that dropout does not depend on how it is shared.
             residuals, _ = adapter(torch.stack([self.channels[row] for row in batch]))
-            prompts = Continuation(backbone, self.engine.shared, list(encoded), residuals[own])
+            prompts = Prompts(backbone, self.engine.shared, list(encoded), residuals[own])
             yield action_losses(backbone, prompts.states_before(targets), targets)
 
     @torch.no_grad()

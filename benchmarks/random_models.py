@@ -1,4 +1,7 @@
-"""The makers' real model and processor classes, with tiny random weights and byte-level tokenizers."""
+"""The makers' real model and processor classes, with random weights and byte-level tokenizers."""
+
+from pathlib import Path
+from typing import Any
 
 import torch
 import transformers as hf
@@ -15,21 +18,51 @@ DECODER = {
     "initializer_range": 0.2,
     "max_position_embeddings": 8192,
 }
+TINY_QWEN = {
+    "text": {
+        **DECODER,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]},
+    },
+    "audio": {
+        "d_model": 16,
+        "encoder_layers": 1,
+        "encoder_attention_heads": 2,
+        "encoder_ffn_dim": 32,
+        "output_dim": 64,
+    },
+    "vision": {
+        "depth": 2,
+        "hidden_size": 16,
+        "intermediate_size": 32,
+        "num_heads": 2,
+        "out_hidden_size": 64,
+        "fullatt_block_indexes": [1],
+    },
+}
+# What is not named here is the 7B model's size by default.
+QWEN_7B = {
+    "text": {
+        "vocab_size": 152_064,
+        "rope_parameters": {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [16, 24, 24]},
+    },
+    "audio": {},
+    "vision": {"hidden_size": 1280},
+}
 
 
-def _tokenizer(special, **named):
+def _tokenizer(special: list[str], **named: str) -> Any:
     tokenizer = hf.Qwen2Tokenizer(vocab=dict(BYTES), merges=[], extra_special_tokens=named)
     tokenizer.add_tokens(special, special_tokens=True)
     return tokenizer
 
 
-def _save(folder, *parts):
+def _save(folder: Path, *parts: Any) -> str:
     for part in parts:
         part.save_pretrained(folder)
     return str(folder)
 
 
-def whisper(folder):
+def whisper(folder: Path) -> str:
     torch.manual_seed(0)
     tokenizer = hf.WhisperTokenizer(vocab=dict(BYTES), merges=[])
     controls = ["<|startoftranscript|>", "<|nospeech|>", "<|notimestamps|>"]
@@ -38,18 +71,25 @@ def whisper(folder):
     ends = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
     sizes = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sizes.items()}
-    config = hf.WhisperConfig(vocab_size=len(tokenizer), d_model=16, decoder_start_token_id=start, **ends, **sizes)
+    config = hf.WhisperConfig(
+        vocab_size=len(tokenizer), d_model=16, decoder_start_token_id=start, **ends, **sizes
+    )
     model = hf.WhisperForConditionalGeneration(config)
     model.generation_config = hf.GenerationConfig(
-        decoder_start_token_id=start, no_timestamps_token_id=no_timestamps, is_multilingual=False, suppress_tokens=[0]
+        decoder_start_token_id=start,
+        no_timestamps_token_id=no_timestamps,
+        is_multilingual=False,
+        suppress_tokens=[0],
     )
     return _save(folder, model, hf.WhisperProcessor(hf.WhisperFeatureExtractor(), tokenizer))
 
 
-def smolvlm(folder, seed=0):
+def smolvlm(folder: Path, seed: int = 0) -> str:
     torch.manual_seed(seed)
     tiles = [f"<row_{row}_col_{column}>" for row in range(1, 7) for column in range(1, 7)]
-    tokenizer = _tokenizer(["<|im_start|>", "<end_of_utterance>", "<fake_token_around_image>", "<image>", *tiles])
+    tokenizer = _tokenizer(
+        ["<|im_start|>", "<end_of_utterance>", "<fake_token_around_image>", "<image>", *tiles]
+    )
     vision = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = hf.SmolVLMConfig(
         text_config={"model_type": "llama", "vocab_size": len(tokenizer), **DECODER},
@@ -62,19 +102,21 @@ def smolvlm(folder, seed=0):
     return _save(folder, hf.SmolVLMForConditionalGeneration(config), processor)
 
 
-def qwen_omni(folder):
+def qwen_omni(folder: Path) -> str:
     torch.manual_seed(0)
+    return _save(folder, *build_qwen_omni(TINY_QWEN))
+
+
+def build_qwen_omni(sizes: dict[str, Any]) -> tuple[Any, Any]:
+    """A model and its processor, on torch's default device."""
     named = {f"{kind}_token": f"<|{kind.upper()}|>" for kind in ("image", "video", "audio")}
     named |= {f"{tag}_token": f"<|{tag}|>" for tag in ("vision_bos", "vision_eos", "audio_bos", "audio_eos")}
     tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **named)
     ids = {name.removesuffix("_token"): tokenizer.convert_tokens_to_ids(tag) for name, tag in named.items()}
-    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3]}
-    audio = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32}
-    vision = {"depth": 2, "hidden_size": 16, "intermediate_size": 32, "num_heads": 2}
     config = hf.Qwen2_5OmniThinkerConfig(
-        text_config={"vocab_size": len(tokenizer), "rope_parameters": rope, **DECODER},
-        audio_config={**audio, "output_dim": 64},
-        vision_config={**vision, "out_hidden_size": 64, "fullatt_block_indexes": [1]},
+        text_config={"vocab_size": len(tokenizer), **sizes["text"]},
+        audio_config=dict(sizes["audio"]),
+        vision_config=dict(sizes["vision"]),
         image_token_index=ids["image"],
         video_token_index=ids["video"],
         audio_token_index=ids["audio"],
@@ -88,4 +130,4 @@ def qwen_omni(folder):
         feature_extractor=hf.WhisperFeatureExtractor(feature_size=128),
         tokenizer=tokenizer,
     )
-    return _save(folder, hf.Qwen2_5OmniThinkerForConditionalGeneration(config), processor)
+    return hf.Qwen2_5OmniThinkerForConditionalGeneration(config), processor

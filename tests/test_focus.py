@@ -1,0 +1,105 @@
+"""The parts that `focus` adds: words, pixel maps and the pointer's geometry."""
+
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import focusgui
+from focusgui import Action, ActionType, Observation
+from focusgui.actions import SWIPES
+from focusgui.devices.sandbox import clips
+from focusgui.episodes import Gold
+from focusgui.focus import pixels
+from focusgui.focus.percept import find_words, word_marks
+from focusgui.focus.pointer import coverage, peak
+from focusgui.policy import Decision
+from focusgui.prompt import user_text
+from focusgui.scoring.rules import hits
+from focusgui.zoom import Zoom
+
+SCREEN = Image.new("RGB", (540, 1080), "white")
+
+
+@pytest.fixture(scope="module")
+def agent(smol, data):
+    return focusgui.train(data, focusgui.Engine(smol), dev=[], epochs=1)
+
+
+@given(
+    st.sampled_from(pixels.GRIDS),
+    st.floats(0, 0.7),
+    st.floats(0, 0.7),
+    st.floats(0.03, 0.3),
+    st.floats(0.03, 0.3),
+)
+def test_the_peak_of_a_boxs_own_map_is_inside_it(grid, left, top, width, height):
+    gold = Gold(
+        ActionType.TAP, (700, 1500), (700 * left, 1500 * top, 700 * (left + width), 1500 * (top + height))
+    )
+    target = coverage(gold, *grid)
+    assert float(target.sum()) == pytest.approx(1) and hits(peak(target), gold)
+
+
+def test_a_misheard_word_still_echoes():
+    text = user_text("Pause at 'childhood' 然后", 0, (), "My child hoods, yes")
+    spans = find_words(text)
+    echoes = {
+        text.text[a:b]: float(mark) for (a, b), mark in zip(spans, word_marks(text, spans)[:, 1], strict=True)
+    }
+    assert list(echoes)[-2:] == ["然", "后"] and echoes["childhood"] > 0.8 and echoes["Pause"] < 0.3
+
+
+@pytest.mark.parametrize("kind", SWIPES)
+def test_motion_has_the_direction_of_the_dot(kind):
+    _, summary = pixels.change(clips.film(SCREEN, clips.moving_dot(Random(0), kind)).frames, 96, 48)
+    start, end = SWIPES[kind]
+    assert torch.cosine_similarity(summary[1:3], torch.tensor(np.subtract(end, start)).float(), 0) > 0.99
+
+
+def test_change_maps_tell_first_from_last():
+    first, last = (0, 0, 200, 100), (300, 900, 500, 1000)
+    maps, _ = pixels.change(clips.film(SCREEN, clips.flashes(Random(0), [first, last])).frames, 96, 48)
+    for box, found in ((first, maps[1]), (last, maps[2])):
+        assert hits(peak(found), Gold(ActionType.TAP, SCREEN.size, box))
+    assert not pixels.change([SCREEN] * 4, 96, 48)[0].any()
+
+
+def test_text_is_found_in_the_goal(smol):
+    percept = focusgui.Engine(smol).encode(Observation('Type "Café 24", then 搜索周杰伦', SCREEN)).percept
+    found = [percept.quote(*percept.find(text)) for text in ("café 24", "周杰伦")]
+    assert found == ["Café 24", "周杰伦"] and percept.find("tea") is None
+
+
+@pytest.mark.parametrize(
+    ("size", "goal"), [((540, 1080), "Tap it"), ((1280, 720), " "), ((50, 50), "好" * 400)]
+)
+def test_any_screen_and_goal_get_a_valid_action_and_a_map(agent, size, goal):
+    decision = agent.act(Observation(goal, Image.new("RGBA", size), 1, ("do something new",)))
+    assert decision.action is not None and sum(decision.priorities.values()) == pytest.approx(1)
+    rows, columns = decision.pointer_map.shape
+    assert np.sign(rows - columns) == np.sign(size[1] - size[0])
+    assert decision.pointer_map.sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_the_heads_fit_their_training_steps(agent, data):
+    metrics = focusgui.evaluate(data, agent, split="train")
+    assert metrics["type_match"] > 0.9 and metrics["invalid_outputs"] == 0
+
+
+def test_zoom_maps_the_second_point_back():
+    class FindsRed:
+        def act(self, seen):
+            y, x = np.argwhere(np.array(seen.screenshot)[..., 1] < 128).mean(0)
+            point = int(1000 * x / 540) + 40, int(1000 * y / 1080)  # always 40 to the right
+            return Decision(Action(ActionType.TAP, point).to_json())
+
+    screen = SCREEN.copy()
+    screen.paste("red", (422, 206, 442, 226))  # centred on (800, 200)
+    assert Zoom(FindsRed()).act(Observation("Tap red", screen)).action.point == pytest.approx(
+        (820, 200), abs=2
+    )
