@@ -1,0 +1,171 @@
+"""Compare methods on sandbox episodes whose labels, layouts and voices training never saw.
+
+Each finished run stays in the work folder, so the benchmark can be stopped, continued, or shared
+between processes by --seeds and --rows. It prints Markdown tables of the runs that it was asked for.
+"""
+
+import argparse
+import json
+import time
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+
+import focusgui
+from focusgui.actions import ActionType
+from focusgui.engine.attention import Prefill
+from focusgui.episodes import Episode, Step, steps_of
+from focusgui.media import Clip, read_clip, read_sound, write_clip, write_sound
+from focusgui.observation import observe
+from focusgui.scoring.metrics import HEADLINE, Verdict, intervals, judge, step_metrics
+from focusgui.scoring.predictions import read_predictions
+
+EPISODES = {"train": 300, "dev": 70, "test": 100}
+FROZEN = {"frozen": "free", "frozen-constrained": "constrained", "frozen-zoom": "zoom"}
+TRAINED: dict[str, dict[str, Any]] = {
+    "focus": {"method": "focus"},
+    "constant": {"method": "constant"},
+    "paper-own": {"method": "paper", "paper_settings": True},
+    "paper-tuned": {"method": "paper"},
+    "lora": {"method": "lora"},
+}
+Run = list[list[Verdict]]
+
+
+class Bench:
+    def __init__(self, work: Path, real: Path | None) -> None:
+        self.work = work
+        for pool, count in EPISODES.items():
+            if not (work / pool).exists():
+                focusgui.write_sandbox(work / pool, count, pool=pool)
+        self.data = {pool: focusgui.load_episodes(work / pool) for pool in EPISODES}
+        self.data |= {"muted": self._changed(_muted), "stilled": self._changed(_stilled)}
+        if real:
+            self.data["real"] = focusgui.load_episodes(real)
+
+    def _changed(self, change: Any) -> list[Episode]:
+        return [replace(episode, steps=tuple(map(change, episode.steps))) for episode in self.data["test"]]
+
+    @cached_property
+    def engine(self) -> focusgui.Engine:
+        return focusgui.Engine(focusgui.load_backbone("compact"), focusgui.Store(memory_gb=0))
+
+    def adapter(self, row: str, seed: int) -> Path:
+        folder = self.work / f"{row}-{seed}"
+        if not (folder / "adapter").exists():
+            options = {"dev": self.data["dev"], "seed": seed, **TRAINED[row]}
+            if row == "lora":  # its time ends within the first epoch, so dev has no epoch to choose
+                options |= {"dev": [], "max_seconds": self.focus_seconds(seed)}
+            for _ in self.engine.encoded(steps_of(self.data["train"] + self.data["dev"])):
+                pass
+            started = time.monotonic()
+            focusgui.train(self.data["train"], self.engine, folder / "adapter", **options)
+            (folder / "seconds.json").write_text(json.dumps(time.monotonic() - started))
+        return folder / "adapter"
+
+    def focus_seconds(self, seed: int) -> float:
+        """Its training and its decoder pass over each step. Both methods get the media's embeddings free."""
+        steps = steps_of(self.data["train"] + self.data["dev"])
+        backbone = self.engine.backbone
+        prompts = [backbone.embed(observe(step, backbone.inputs)) for step in steps[:: len(steps) // 20]]
+        started = time.monotonic()
+        for prompt in prompts:
+            self.engine.prefill(prompt, Prefill())
+        prefill = (time.monotonic() - started) / len(prompts) * len(steps)
+        return prefill + json.loads(self.adapter("focus", seed).with_name("seconds.json").read_text())
+
+    def run(self, row: str, seed: int, data: str = "test") -> Run:
+        out = self.work / (row if row in FROZEN else f"{row}-{seed}") / data
+        if not out.exists():
+            policy = {"decoding": FROZEN[row]} if row in FROZEN else {"adapter": self.adapter(row, seed)}
+            focusgui.evaluate(self.data[data], out=out, backbone=self.engine, split="all", **policy)
+        return judge(self.data[data], read_predictions(out))
+
+
+def _muted(step: Step) -> Step:
+    if step.audio and not (silent := step.root / f"{step.audio}.muted.wav").exists():
+        write_sound(silent, np.zeros_like(read_sound(step.root / step.audio, 30)))
+    return replace(step, audio=step.audio and f"{step.audio}.muted.wav")
+
+
+def _stilled(step: Step) -> Step:
+    if step.video and not (still := step.root / f"{step.video}.still.mp4").exists():
+        frames = read_clip(step.root / step.video, 30, 10**7).frames
+        write_clip(still, Clip(frames[-1:] * len(frames)))
+    return replace(step, video=step.video and f"{step.video}.still.mp4")
+
+
+def pooled(runs: list[Run], keep: Any) -> dict[str, Any]:
+    metrics = step_metrics([v for run in runs for episode in run for v in episode if keep(v.step)])
+    return metrics | {"steps": metrics["steps"] // len(runs)}
+
+
+def table(header: list[str], rows: list[list[Any]]) -> None:
+    print()
+    for row in [header, ["---"] * len(header), *rows]:
+        print(
+            "|",
+            " | ".join(f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row),
+            "|",
+        )
+
+
+def spread(runs: list[Run], name: str) -> str:
+    centre, low, high = intervals(runs)[name]
+    return f"{100 * centre:.1f} ({100 * low:.0f}-{100 * high:.0f})"
+
+
+def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> None:
+    runs = [bench.run("focus", seed) for seed in seeds]
+    depths = {"first": range(1), "fourth on": range(3, 99)}
+    rows = []
+    for name, depth in depths.items():
+        m = pooled(runs, lambda s, depth=depth: s.index in depth and s.gold.type != ActionType.TASK_COMPLETE)
+        rows.append([name, m["steps"], m["type_match"], m["grounding"]])
+    table(["Step", "Steps", "Type match", "Grounding"], rows)
+    rows = []
+    for data, cue in (("muted", "audio"), ("stilled", "video")):
+        changed = [bench.run("focus", seed, data) for seed in seeds]
+        for name, depends in ((f"{cue} decides", True), ("others", False)):
+            columns = [
+                pooled(group, lambda s, cue=cue, depends=depends: (s.cue == cue) == depends)
+                for group in (runs, changed, constant)
+                if group
+            ]
+            rows.append([data, name, columns[0]["steps"], *(column["exact_match"] for column in columns)])
+    table(["Change", "Steps where", "Steps", "focus", "focus, changed", "constant"], rows)
+    if "real" in bench.data:
+        print(
+            "\nGrounding on real screens:",
+            spread([bench.run("focus", seed, "real") for seed in seeds], "grounding"),
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("runs/accuracy"))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--rows", nargs="+", choices=[*FROZEN, *TRAINED], default=[*FROZEN, *TRAINED])
+    parser.add_argument("--real", type=Path, help="an index of taps on real screens, used only for testing")
+    args = parser.parse_args()
+    bench = Bench(args.work, args.real)
+    results = {
+        row: [bench.run(row, seed) for seed in args.seeds[: 1 if row in FROZEN else None]]
+        for row in args.rows
+    }
+    print(f"Synthetic: {len(bench.data['test'])} test episodes, {len(steps_of(bench.data['test']))} steps")
+    rows = []
+    for row, runs in results.items():
+        invalid = mean(float(not v.valid) for run in runs for episode in run for v in episode)
+        rows.append([row, *(spread(runs, name) for name in HEADLINE), invalid])
+    table(["Method", *HEADLINE, "invalid"], rows)
+    if "focus" in results:
+        report_focus(bench, args.seeds, results.get("constant"))
+
+
+if __name__ == "__main__":
+    main()

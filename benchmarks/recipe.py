@@ -1,0 +1,92 @@
+"""The paper's recipe, on stock transformers: one step at a time, and the whole prompt every time.
+
+It borrows FocusGUI's prompt, channels and adapter, so that the two can be compared number for number.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from focusgui.backbones.base import Backbone, extend
+from focusgui.engine import decode
+from focusgui.engine.encode import channels_of
+from focusgui.engine.suffix import target_ids
+from focusgui.episodes import Step
+from focusgui.focus.adapter import FocusAdapter
+from focusgui.focus.channels import project
+from focusgui.observation import observe
+from focusgui.settings import Training
+
+
+class Recipe:
+    def __init__(self, backbone: Backbone) -> None:
+        self.backbone = backbone
+        backbone.pictures.capacity = 0  # the recipe reuses no encoder output
+        if backbone.ears:
+            backbone.ears.recent.capacity = 0
+
+    @torch.no_grad()
+    def channels(self, step: Step) -> Tensor:
+        """The feature pass."""
+        seen = observe(step, self.backbone.inputs)
+        prompt = self.backbone.embed(seen)
+        hidden = self._decoder(prompt.embeds, prompt.positions, use_cache=False).last_hidden_state[0]
+        return channels_of(seen, prompt, project(hidden))
+
+    def loss(self, step: Step, residual: Tensor) -> Tensor:
+        target = torch.tensor(target_ids(self.backbone, step.gold.action), device=self.backbone.device)
+        embeds, positions = self._steered(step, residual)
+        embeds = torch.cat([embeds, self.backbone.embed_tokens(target[:-1])])
+        hidden = self._decoder(embeds, extend(positions, len(target) - 1), use_cache=False).last_hidden_state[
+            0
+        ]
+        return F.cross_entropy(self.backbone.logits(hidden[-len(target) :]), target)
+
+    def epoch(
+        self, adapter: FocusAdapter, steps: Sequence[Step], channels: Tensor, settings: Training
+    ) -> dict[int, float]:
+        """Train for one epoch, and return each step's loss in the order that they ran."""
+        optimiser = torch.optim.AdamW(
+            adapter.parameters(), settings.learning_rate, weight_decay=settings.weight_decay
+        )
+        order = np.random.default_rng([settings.seed, 0]).permutation(len(steps)).tolist()
+        losses = {}
+        for start in range(0, len(order), settings.batch):
+            batch = order[start : start + settings.batch]
+            for row in batch:
+                loss = self.loss(steps[row], adapter(channels[row, None])[0][0])
+                (loss / len(batch)).backward()
+                losses[row] = loss.item()
+            torch.nn.utils.clip_grad_norm_(adapter.parameters(), settings.clipping)
+            optimiser.step()
+            optimiser.zero_grad()
+        return losses
+
+    @torch.no_grad()
+    def predict(self, adapter: FocusAdapter, step: Step) -> str:
+        embeds, positions = self._steered(step, adapter(self.channels(step)[None])[0][0])
+        output, ids = self._decoder(embeds, positions, use_cache=True), []
+        while True:
+            token = self.backbone.logits(output.last_hidden_state[0, -1:]).argmax(-1)
+            if token == self.backbone.stop_id or len(ids) == decode.MAX_TOKENS:
+                return self.backbone.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+            ids.append(int(token))
+            positions = extend(positions, 1)[..., -1:]
+            output = self._decoder(
+                self.backbone.embed_tokens(token), positions, cache=output.cache, use_cache=True
+            )
+
+    def _steered(self, step: Step, residual: Tensor) -> tuple[Tensor, Tensor]:
+        prompt, k = self.backbone.embed(observe(step, self.backbone.inputs)), len(residual)
+        return torch.cat(
+            [prompt.embeds[:-k], prompt.embeds[-k:] + residual.to(prompt.embeds)]
+        ), prompt.positions
+
+    def _decoder(self, embeds: Tensor, positions: Tensor, **options: object) -> Any:
+        return self.backbone.decoder(
+            inputs_embeds=embeds[None], position_ids=positions.unsqueeze(-2), **options
+        )
