@@ -7,6 +7,7 @@ between processes by --seeds and --rows. It prints Markdown tables of the runs t
 import argparse
 import json
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -47,7 +48,7 @@ class Bench:
         if real:
             self.data["real"] = focusgui.load_episodes(real)
 
-    def _changed(self, change: Any) -> list[Episode]:
+    def _changed(self, change: Callable[[Step], Step]) -> list[Episode]:
         return [replace(episode, steps=tuple(map(change, episode.steps))) for episode in self.data["test"]]
 
     @cached_property
@@ -99,7 +100,7 @@ def _stilled(step: Step) -> Step:
     return replace(step, video=step.video and f"{step.video}.still.mp4")
 
 
-def pooled(runs: list[Run], keep: Any) -> dict[str, Any]:
+def pooled(runs: list[Run], keep: Callable[[Step], bool]) -> dict[str, Any]:
     metrics = step_metrics([v for run in runs for episode in run for v in episode if keep(v.step)])
     return metrics | {"steps": metrics["steps"] // len(runs)}
 
@@ -119,6 +120,15 @@ def spread(runs: list[Run], name: str) -> str:
     return f"{100 * centre:.1f} ({100 * low:.0f}-{100 * high:.0f})"
 
 
+def _groups(cue: str) -> dict[str, Callable[[Step], bool]]:
+    """An agent that gets no cue keeps waiting, and so stays right on the waiting steps."""
+    return {
+        f"{cue} decides": lambda step: step.cue == cue,
+        "the same, waits aside": lambda step: step.cue == cue and step.gold.type != ActionType.NONE,
+        "all others": lambda step: step.cue != cue,
+    }
+
+
 def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> None:
     runs = [bench.run("focus", seed) for seed in seeds]
     depths = {"first": range(1), "fourth on": range(3, 99)}
@@ -130,12 +140,8 @@ def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> 
     rows = []
     for data, cue in (("muted", "audio"), ("stilled", "video")):
         changed = [bench.run("focus", seed, data) for seed in seeds]
-        for name, depends in ((f"{cue} decides", True), ("others", False)):
-            columns = [
-                pooled(group, lambda s, cue=cue, depends=depends: (s.cue == cue) == depends)
-                for group in (runs, changed, constant)
-                if group
-            ]
+        for name, keep in _groups(cue).items():
+            columns = [pooled(group, keep) for group in (runs, changed, constant) if group]
             rows.append([data, name, columns[0]["steps"], *(column["exact_match"] for column in columns)])
     table(["Change", "Steps where", "Steps", "focus", "focus, changed", "constant"], rows)
     if "real" in bench.data:

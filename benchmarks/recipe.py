@@ -73,7 +73,7 @@ class Recipe:
         while True:
             token = self.backbone.logits(output.last_hidden_state[0, -1:]).argmax(-1)
             if token == self.backbone.stop_id or len(ids) == decode.MAX_TOKENS:
-                return self.backbone.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+                return self.backbone.read(ids)
             ids.append(int(token))
             positions = extend(positions, 1)[..., -1:]
             output = self._decoder(

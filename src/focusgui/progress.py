@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
+from operator import length_hint
 from typing import TypeVar
 
 from rich.console import Console
@@ -26,9 +27,11 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
     columns = TextColumn(label), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=2) as bar:
+        task_id = bar.add_task(label, total=total or length_hint(items))
         logged = time.monotonic()
-        for item in bar.track(items, total=total):
+        for item in items:
             yield item
+            bar.advance(task_id)
             if hidden and time.monotonic() - logged > LOG_EVERY:
                 [task], logged = bar.tasks, time.monotonic()
                 note(f"{label}: {task.completed:.0f}/{task.total:.0f}, {task.time_remaining or 0:.0f} s left")

@@ -128,6 +128,9 @@ class Backbone(ABC):
         """Token ids of anyone else's text."""
         return self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
 
+    def read(self, ids: list[int]) -> str:
+        return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
     def logits(self, hidden: Tensor) -> Tensor:
         return self.model.get_output_embeddings()(hidden).float().to(self.device)
 

@@ -10,6 +10,7 @@ from focusgui.backbones.base import Backbone
 from focusgui.engine.suffix import Continuation, Prompts
 
 MAX_TOKENS = 256
+PATIENCE = 64  # tokens; only an action that types text needs more, and untrained models ramble
 T = TypeVar("T")
 # Yields tokens to append, is sent the logits that follow them, and returns its result.
 Writer = Generator[list[int], Tensor, T]
@@ -35,4 +36,6 @@ def write_freely(backbone: Backbone) -> Writer[str]:
     ids: list[int] = []
     while len(ids) < MAX_TOKENS and (token := int((yield ids[-1:]).argmax())) != backbone.stop_id:
         ids.append(token)
-    return backbone.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+        if len(ids) == PATIENCE and '"text"' not in backbone.read(ids):
+            break
+    return backbone.read(ids)

@@ -89,7 +89,7 @@ class Schema:
             if token == self.backbone.stop_id:
                 break
             ids.append(token)
-            written = self.backbone.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+            written = self.backbone.read(ids)
             valid = written[: next(_STRING.finditer(written)).end()]
             if written[len(valid) :].startswith('"'):
                 break
