@@ -34,10 +34,9 @@ Adapter = FocusAdapter | ConstantAdapter | Lora
 
 
 def new_heads(backbone: Backbone, training: Training) -> Heads | None:
-    config = backbone.decoder.config
-    return (
-        Heads(config.num_hidden_layers * config.num_attention_heads) if training.method == "focus" else None
-    )
+    if training.method != "focus":
+        return None
+    return Heads(backbone.decoder.config.num_hidden_layers * backbone.decoder.config.num_attention_heads)
 
 
 def new_adapter(backbone: Backbone, training: Training) -> Adapter:

@@ -46,10 +46,8 @@ class Reader(nn.Module):
         self.verb = nn.Embedding(len(VERBS) + 1, VERB_WIDTH)
         self.step = nn.Linear(GLANCES * D + len(OFFSETS) + VERB_WIDTH, D)
         self.decide = nn.Linear(D, len(TYPES) + 1 + CHANGES + ROLES)
-        self.screen_scale, self.screen = (
-            Standardise(CHANNELS["screen"]),
-            nn.Linear(CHANNELS["screen"], len(TYPES)),
-        )
+        self.screen_scale = Standardise(CHANNELS["screen"])
+        self.screen = nn.Linear(CHANNELS["screen"], len(TYPES))
         self.roles = nn.Sequential(
             nn.Linear(2 * D + len(OFFSETS) + 2, D), nn.GELU(), nn.Dropout(0.1), nn.Linear(D, ROLES + KINDS)
         )
