@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from safetensors.torch import load_file
-from torch.testing import assert_close
 
 import focusgui
 import random_models
@@ -142,7 +142,11 @@ def test_two_processes_give_the_results_of_one(smol, edited, tmp_path, method):
             command = [sys.executable, *launch, "-m", "focusgui", *arguments, *options]
             subprocess.run(command, check=True, timeout=300, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     one, two = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("one", "two"))
-    assert_close(one, two, atol=1e-3, rtol=1e-3)
+    # Adam turns rounding in a gradient near zero into a whole step, so a few weights may stray. Training
+    # moves the typical weight by about 1e-2.
+    assert (
+        torch.cat([(one[name].double() - two[name].double()).abs().flatten() for name in one]).mean() < 1e-5
+    )
     one, two = (read_predictions(tmp_path / name / "eval") for name in ("one", "two"))
     assert one == two and len(two) == 25
 

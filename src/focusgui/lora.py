@@ -35,6 +35,7 @@ class Lora(nn.Module):
         LoraModel(backbone.decoder, config, "default")
         self._stock, self._wrapped = stock, {name: backbone.decoder.get_submodule(name) for name in stock}
         self._install(stock)
+        del backbone.decoder.peft_config
         self.layers = nn.ModuleList(
             nn.ModuleList([m.lora_A, m.lora_B]) for m in self._wrapped.values()
         ).float()
