@@ -163,3 +163,4 @@ def test_real_weights_train_and_evaluate_on_real_screens(cli, shared, tmp_path):
     assert cli("eval", data, "--adapter", adapter, "--split=all", "--out", tmp_path / "result")[0] == 0
     metrics = json.loads((tmp_path / "result" / "metrics.json").read_text())
     assert (metrics["steps"], metrics["episodes"]) == (14, 4)
+    assert len(metrics["settings"]["revision"]) == 40

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
 from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
 
@@ -48,9 +49,8 @@ def load_backbone(
             whisper = _model(WhisperForConditionalGeneration, inputs.whisper, dtype, None, stock)
             ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper))
         processor = family.processor_class.from_pretrained(source, revision=revision)
-        return family(
-            name, _model(family.model_class, source, dtype, revision, stock), processor, inputs, ears
-        )
+        model = _model(family.model_class, source, dtype, revision, stock)
+        return family(name, model, processor, inputs, ears, _commit(source, revision))
     except (OSError, ValueError, SafetensorError) as error:
         raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error
 
@@ -72,6 +72,13 @@ def _model(model_class: Any, source: str, dtype: torch.dtype, revision: str | No
     if not stock:
         speed_up(model)
     return model
+
+
+def _commit(source: str, revision: str | None) -> str | None:
+    """The hub's cache names each snapshot's folder for its commit."""
+    if Path(source).is_dir():
+        return None
+    return Path(hf_hub_download(source, "config.json", revision=revision)).parent.name
 
 
 def _dtype(precision: Precision) -> torch.dtype:

@@ -55,10 +55,18 @@ class Backbone(ABC):
     model_class: Any
     processor_class: Any
 
-    def __init__(self, name: str, model: Any, processor: Any, inputs: Inputs, ears: Ears | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        model: Any,
+        processor: Any,
+        inputs: Inputs,
+        ears: Ears | None,
+        revision: str | None = None,
+    ) -> None:
         self.name, self.processor, self.inputs, self.ears = name, processor, inputs, ears
         self.tokenizer = processor.tokenizer
-        self.revision: str | None = getattr(model.config, "_commit_hash", None)
+        self.revision = revision
         self.model = model.eval().requires_grad_(False)
         self.decoder: Any = model.get_decoder()
         self.embed_tokens: nn.Embedding = model.get_input_embeddings()

@@ -25,10 +25,12 @@ class Compact(Backbone):
     model_class = SmolVLMForConditionalGeneration
     processor_class = SmolVLMProcessor
 
-    def __init__(self, name: str, model: Any, processor: Any, inputs: Inputs, ears: Ears | None) -> None:
+    def __init__(
+        self, name: str, model: Any, processor: Any, inputs: Inputs, ears: Ears | None, revision: str | None
+    ) -> None:
         if ears is None:
             raise FocusError(f"{name} hears only through Whisper, so the whisper setting cannot be empty")
-        super().__init__(name, model, processor, inputs, ears)
+        super().__init__(name, model, processor, inputs, ears, revision)
         vision = model.config.vision_config
         self.largest_tile = vision.image_size
         self.cell = vision.patch_size * model.config.scale_factor  # pixels along one token's side
