@@ -63,7 +63,7 @@ class Percept:
 
     def same_side(self) -> Tensor:
         """(W, W): whether two words are both heard, or both in the goal."""
-        return self.marks[:, None, 0] == self.marks[:, 0]
+        return self.heard[:, None] == self.heard
 
 
 def find_words(text: UserText) -> list[Span]:

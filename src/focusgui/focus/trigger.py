@@ -61,15 +61,15 @@ class Trigger(nn.Module):
 
     def forward(self, places: Sequence[Place], sounds: Tensor, motions: Tensor) -> tuple[Tensor, Tensor]:
         """How far each kind of cue has come (B, KINDS), in -1..1, and the probability of waiting (B,)."""
-        due, matches = self._matches(places, sounds, motions)
-        come, hold = _decide(due, matches, self.awaits, self.threshold)
+        due, echo = _stacked(places)
+        come, hold = _decide(due, self._matches(due, echo, sounds, motions), self.awaits, self.threshold)
         return 2 * come - 1, hold
 
     def fit(self, places: Sequence[Place], sounds: Tensor, motions: Tensor, waits: Tensor) -> None:
-        due = torch.stack([place.due for place in places])
+        due, echo = _stacked(places)
         self.sound.fit(sounds, due, ~waits)
         self.motion.fit(motions, due, ~waits)
-        _, matches = self._matches(places, sounds, motions)
+        matches = self._matches(due, echo, sounds, motions)
         awaits = torch.zeros(SIZE, 1 + KINDS, requires_grad=True)
         threshold = torch.full((KINDS,), 0.5, requires_grad=True)
         optimiser = torch.optim.Adam([{"params": [awaits]}, {"params": [threshold]}])
@@ -84,12 +84,12 @@ class Trigger(nn.Module):
         self.awaits.copy_(awaits.detach())
         self.threshold.copy_(threshold.detach())
 
-    def _matches(self, places: Sequence[Place], sounds: Tensor, motions: Tensor) -> tuple[Tensor, Tensor]:
-        due, echo = (
-            torch.stack([place.due for place in places]),
-            torch.stack([place.echo for place in places]),
-        )
-        return due, torch.stack([self.sound(sounds, due), self.motion(motions, due), echo], 1)
+    def _matches(self, due: Tensor, echo: Tensor, sounds: Tensor, motions: Tensor) -> Tensor:
+        return torch.stack([self.sound(sounds, due), self.motion(motions, due), echo], 1)
+
+
+def _stacked(places: Sequence[Place]) -> tuple[Tensor, Tensor]:
+    return torch.stack([place.due for place in places]), torch.stack([place.echo for place in places])
 
 
 def _decide(due: Tensor, matches: Tensor, awaits: Tensor, threshold: Tensor) -> tuple[Tensor, Tensor]:
