@@ -22,7 +22,8 @@ from focusgui.engine.attention import Prefill
 from focusgui.episodes import Episode, Step, steps_of
 from focusgui.media import Clip, read_clip, read_sound, write_clip, write_sound
 from focusgui.observation import observe
-from focusgui.scoring.metrics import HEADLINE, Verdict, intervals, judge, step_metrics
+from focusgui.scoring.intervals import intervals
+from focusgui.scoring.metrics import HEADLINE, Verdict, judge, step_metrics
 from focusgui.scoring.predictions import read_predictions
 
 EPISODES = {"train": 300, "dev": 70, "test": 100}

@@ -24,7 +24,7 @@ import focusgui
 import random_models
 from focusgui.backbones.base import Backbone, Modality
 from focusgui.backbones.qwen_omni import QwenOmni
-from focusgui.datasets import omnigui
+from focusgui.datasets import writer
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
 from focusgui.engine.suffix import target_ids
@@ -68,7 +68,7 @@ def large_episode(folder: Path) -> list[Episode]:
         gold = replace(gold, size=screenshot.size, box=gold.box and tuple(2 * edge for edge in gold.box))
         steps.append((replace(seen, screenshot=screenshot, clip=Clip(frames), sound=sound), gold, None))
         phone.act(phone.expert())
-    omnigui.write(folder, [omnigui.Demonstration("sandbox", "large", steps)])
+    writer.write(folder, [writer.Demonstration("sandbox", "large", steps)])
     return focusgui.load_episodes(folder)
 
 

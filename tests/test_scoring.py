@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from focusgui import Action, ActionType, FocusError, load_episodes, score
 from focusgui.episodes import Gold, steps_of
-from focusgui.scoring.metrics import intervals, judge
+from focusgui.scoring.intervals import intervals
+from focusgui.scoring.metrics import judge
 from focusgui.scoring.predictions import read_predictions
 from focusgui.scoring.rules import is_exact
 

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from focusgui.actions import TOUCHES, parse_action
 from focusgui.choices import Rule
 from focusgui.episodes import Episode, Step
@@ -81,24 +79,6 @@ def summarise(episodes: Sequence[Sequence[Verdict]], rule: Rule) -> Metrics:
         "by_dimension": {name: episode_metrics(group) for name, group in dimensions},
         "by_depth": {("0", "1", "2", "3+")[depth]: step_metrics(group) for depth, group in depths},
         "by_action": {kind.name: step_metrics(group) for kind, group in actions},
-    }
-
-
-def intervals(runs: Sequence[Sequence[Sequence[Verdict]]], resamples: int = 1000) -> dict[str, list[float]]:
-    """For each headline metric: its mean over runs on the same episodes, and a 90% bootstrap interval.
-
-    Episodes are resampled whole, since their steps are not independent.
-    """
-    count = len(runs[0])
-    draws = [range(count), *np.random.default_rng(0).integers(count, size=(resamples, count))]
-    samples = [episode_metrics([run[index] for run in runs for index in draw]) for draw in draws]
-    return {
-        name: [
-            samples[0][name],
-            *np.quantile([s[name] for s in samples[1:] if s[name] is not None], [0.05, 0.95]),
-        ]
-        for name in HEADLINE
-        if samples[0][name] is not None
     }
 
 

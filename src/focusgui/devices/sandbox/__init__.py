@@ -5,7 +5,7 @@ from random import Random
 
 from focusgui.actions import Action
 from focusgui.choices import PoolName
-from focusgui.datasets import omnigui
+from focusgui.datasets import writer
 from focusgui.devices.sandbox.pools import POOLS
 from focusgui.devices.sandbox.tasks import Author, Scene
 from focusgui.observation import Observation
@@ -50,12 +50,12 @@ class Sandbox:
 def write_sandbox(out: str | Path, episodes: int = 200, seed: int = 0, pool: PoolName = "train") -> None:
     """Record the expert on `episodes` tasks, in the OmniGUI layout."""
     numbers = track(range(episodes), "Writing episodes")
-    omnigui.write(Path(out), (_demonstrate(f"{seed}-{number:04d}", pool) for number in numbers))
+    writer.write(Path(out), (_demonstrate(f"{seed}-{number:04d}", pool) for number in numbers))
 
 
-def _demonstrate(seed: str, pool: PoolName) -> omnigui.Demonstration:
+def _demonstrate(seed: str, pool: PoolName) -> writer.Demonstration:
     phone, steps = Sandbox(seed, pool), []
     while not phone.succeeded:
         steps.append((phone.observe(), phone.scene.gold, phone.scene.cue))
         phone.act(phone.expert())
-    return omnigui.Demonstration("sandbox", f"{pool}-{seed}", steps, phone.task.dimension)
+    return writer.Demonstration("sandbox", f"{pool}-{seed}", steps, phone.task.dimension)
