@@ -131,3 +131,111 @@ def build_qwen_omni(sizes: dict[str, Any]) -> tuple[Any, Any]:
         tokenizer=tokenizer,
     )
     return hf.Qwen2_5OmniThinkerForConditionalGeneration(config), processor
+
+
+def _qwen_tokenizer(*more: str) -> tuple[Any, dict[str, int]]:
+    """With the tags of Qwen's vision-language models and of Qwen3-Omni."""
+    named = {f"{kind}_token": f"<|{kind}_pad|>" for kind in ("image", "video", *more)}
+    for kind in ("vision", *more):
+        named |= {f"{kind}_bos_token": f"<|{kind}_start|>", f"{kind}_eos_token": f"<|{kind}_end|>"}
+    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **named)
+    ids = {f"{name}_id": tokenizer.convert_tokens_to_ids(tag) for name, tag in named.items()}
+    return tokenizer, {
+        name.replace("bos", "start").replace("eos", "end"): value for name, value in ids.items()
+    }
+
+
+_DEEPSTACK = {"deepstack_visual_indexes": [0, 1], "num_position_embeddings": 16, "initializer_range": 0.2}
+_QWEN3_VISION = {
+    name: size for name, size in TINY_QWEN["vision"].items() if "fullatt" not in name
+} | _DEEPSTACK
+
+
+def qwen_vl(folder: Path) -> str:
+    torch.manual_seed(0)
+    tokenizer, ids = _qwen_tokenizer()
+    text = {"vocab_size": len(tokenizer), **TINY_QWEN["text"]}
+    config = hf.Qwen2_5_VLConfig(text_config=text, vision_config=dict(TINY_QWEN["vision"]), **ids)
+    processor = hf.Qwen2_5_VLProcessor(hf.Qwen2VLImageProcessor(), tokenizer, hf.Qwen2VLVideoProcessor())
+    return _save(folder, hf.Qwen2_5_VLForConditionalGeneration(config), processor)
+
+
+def qwen3_vl(folder: Path) -> str:
+    torch.manual_seed(0)
+    tokenizer, ids = _qwen_tokenizer()
+    text = {"vocab_size": len(tokenizer), "head_dim": 16, **TINY_QWEN["text"]}
+    config = hf.Qwen3VLConfig(text_config=text, vision_config=dict(_QWEN3_VISION), **ids)
+    processor = hf.Qwen3VLProcessor(
+        hf.Qwen2VLImageProcessor(patch_size=16), tokenizer, hf.Qwen3VLVideoProcessor()
+    )
+    return _save(folder, hf.Qwen3VLForConditionalGeneration(config), processor)
+
+
+def qwen3_omni(folder: Path) -> str:
+    torch.manual_seed(0)
+    tokenizer, ids = _qwen_tokenizer("audio")
+    experts = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
+    config = hf.Qwen3OmniMoeThinkerConfig(
+        text_config={"vocab_size": len(tokenizer), **TINY_QWEN["text"], **experts},
+        audio_config={
+            **TINY_QWEN["audio"],
+            "downsample_hidden_size": 8,
+            "n_window": 50,
+            "initializer_range": 0.2,
+        },
+        vision_config=dict(_QWEN3_VISION),
+        position_id_per_seconds=13,
+        **ids,
+    )
+    processor = hf.Qwen3OmniMoeProcessor(
+        image_processor=hf.Qwen2VLImageProcessor(patch_size=16),
+        video_processor=hf.Qwen2VLVideoProcessor(patch_size=16),
+        feature_extractor=hf.WhisperFeatureExtractor(feature_size=128),
+        tokenizer=tokenizer,
+    )
+    return _save(folder, hf.Qwen3OmniMoeThinkerForConditionalGeneration(config), processor)
+
+
+_TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+_TOWER |= {"image_size": 56, "patch_size": 14}
+_CHAT = (
+    "{% for m in messages %}<|im_start|>{{ m.role }} {% for part in m.content %}"
+    "{{ part.text or 'PICTURE' }}{% endfor %}<|im_end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant {% endif %}"
+)
+
+
+def llava(folder: Path) -> str:
+    """A model for which FocusGUI has no file."""
+    torch.manual_seed(0)
+    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], image_token="<image>")
+    config = hf.LlavaConfig(
+        text_config={"model_type": "llama", "vocab_size": len(tokenizer), **DECODER},
+        vision_config={"model_type": "clip_vision_model", **_TOWER},
+        image_token_index=tokenizer.image_token_id,
+    )
+    pixels = hf.CLIPImageProcessor(size={"shortest_edge": 56}, crop_size=56)
+    template = _CHAT.replace("PICTURE", "<image>")
+    processor = hf.LlavaProcessor(pixels, tokenizer, 14, "default", template, num_additional_image_tokens=1)
+    return _save(folder, hf.LlavaForConditionalGeneration(config), processor)
+
+
+def gemma3(folder: Path) -> str:
+    """Its pictures' tokens attend both ways, so the engine must refuse it."""
+    torch.manual_seed(0)
+    tags = {
+        "boi_token": "<start_of_image>",
+        "eoi_token": "<end_of_image>",
+        "image_token": "<image_soft_token>",
+    }
+    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **tags)
+    config = hf.Gemma3Config(
+        text_config={"vocab_size": len(tokenizer), "head_dim": 16, **DECODER},
+        vision_config=_TOWER,
+        mm_tokens_per_image=4,
+        **{f"{name}_index": tokenizer.convert_tokens_to_ids(tag) for name, tag in tags.items()},
+    )
+    pixels, template = hf.Gemma3ImageProcessor(size=56), _CHAT.replace("PICTURE", tags["boi_token"])
+    return _save(
+        folder, hf.Gemma3ForConditionalGeneration(config), hf.Gemma3Processor(pixels, tokenizer, template, 4)
+    )

@@ -35,7 +35,7 @@ class Recipe:
         seen = observe(step, self.backbone.inputs)
         prompt = self.backbone.embed(seen)
         hidden = self._decoder(prompt.embeds, prompt.positions, use_cache=False).last_hidden_state[0]
-        return channels_of(seen, prompt, project(hidden))
+        return channels_of(seen, prompt, project(hidden), self.backbone.has_grid)
 
     def loss(self, step: Step, residual: Tensor) -> Tensor:
         target = torch.tensor(target_ids(self.backbone, step.gold.action), device=self.backbone.device)

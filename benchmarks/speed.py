@@ -23,7 +23,8 @@ from PIL import Image
 import focusgui
 import random_models
 from focusgui.backbones.base import Backbone, Modality
-from focusgui.backbones.qwen_omni import QwenOmni
+from focusgui.backbones.compact import Compact
+from focusgui.backbones.qwen import QwenOmni
 from focusgui.datasets import writer
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
@@ -185,7 +186,7 @@ def stages(engine: focusgui.Engine, steps: list[Step], epoch_seconds: float) -> 
     )
     work = {"prefill": 2 * length * (weights(backbone.decoder) + attention * length), "suffix": suffix}
     clock.seconds["suffix"] = epoch_seconds
-    if not backbone.hears:
+    if isinstance(backbone, Compact):
         tower, vision = backbone.model.model.vision_model, backbone.model.config.vision_config
         [[tile, *_], *_] = backbone.tiles(seen.screenshot, backbone.inputs.screen_pixels)
         patches = (tile.width // vision.patch_size) ** 2

@@ -1,5 +1,9 @@
 import json
 import shutil
+import sys
+import threading
+from functools import cache
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -7,7 +11,11 @@ from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
 
 import focusgui
+import makers
 import random_models
+from focusgui.cli import main
+
+FAMILIES = "smolvlm qwen_omni qwen_vl qwen3_vl qwen3_omni llava minicpm vita baichuan".split()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -58,18 +66,66 @@ def inputs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def models(tmp_path_factory):
-    return {
-        name: getattr(random_models, name)(tmp_path_factory.mktemp(name)) for name in ("smolvlm", "qwen_omni")
-    }
+def model(tmp_path_factory):
+    """The folder of a tiny random model, by its builder's name."""
+    return cache(lambda name: (vars(random_models) | vars(makers))[name](tmp_path_factory.mktemp(name)))
 
 
-@pytest.fixture(scope="session", params=["smolvlm", "qwen_omni"])
-def engine(request, models, inputs):
-    return focusgui.Engine(focusgui.load_backbone(models[request.param], inputs, "float32"))
+@pytest.fixture(scope="session", params=FAMILIES)
+def engine(request, model, inputs):
+    return focusgui.Engine(focusgui.load_backbone(model(request.param), inputs, "float32", None, True))
 
 
 @pytest.fixture(scope="session")
-def smol(models, inputs):
+def smol(model, inputs):
     """For tests of what does not depend on the backbone."""
-    return focusgui.load_backbone(models["smolvlm"], inputs, "float32")
+    return focusgui.load_backbone(model("smolvlm"), inputs, "float32")
+
+
+@pytest.fixture(scope="session")
+def adapter(smol, data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained") / "adapter"
+    focusgui.train(data, focusgui.Engine(smol), folder, epochs=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def agent(adapter, smol):
+    return focusgui.Agent.from_pretrained(adapter, focusgui.Engine(smol))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run a command; return its exit status or error message, and its output."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["focusgui", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny(inputs, model):
+    """The options that load a tiny model."""
+    settings = [f"--input={name}={value}" for name, value in inputs.model_dump().items()]
+    return lambda name="smolvlm": ["--backbone", model(name), "--precision", "float32", *settings]
+
+
+@pytest.fixture(scope="session")
+def http():
+    """Start a server of the test's own on loopback, and return its address."""
+    servers = []
+
+    def start(handler):
+        quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), quiet))
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

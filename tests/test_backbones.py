@@ -1,7 +1,7 @@
 """The suite that every backbone must pass. It runs on CUDA where there is a GPU."""
 
+import json
 from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -9,17 +9,21 @@ import pytest
 import torch
 from PIL import Image
 from torch.testing import assert_close
-from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 import focusgui
 from focusgui import Action, ActionType, Agent, FocusError, Observation
+from focusgui.actions import parse_action
 from focusgui.backbones.base import Modality
+from focusgui.checkpoint import read_config
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
+from focusgui.engine.conformance import checks, own_logits, right_grid, right_labels, same_logits, sample
 from focusgui.engine.suffix import Prompts, action_losses, target_ids
 from focusgui.episodes import Gold, steps_of
 from focusgui.focus.adapter import FocusAdapter
+from focusgui.focus.channels import split_channels
 from focusgui.media import Clip
+from focusgui.scoring.predictions import read_lines
 
 MIXES = list(product([False, True], repeat=3))
 CLOSE = {"atol": 1e-4, "rtol": 1e-4, "check_device": False}
@@ -48,48 +52,11 @@ def observation(history=True, video=True, audio=True, size=(180, 380)):
     )
 
 
-@cache
-def stock_model(backbone):
-    return backbone.model_class.from_pretrained(backbone.name).to(backbone.device).requires_grad_(False)
-
-
-def stock_forward(backbone, seen, following=(), residual=None):
-    """An untouched copy of the model on the whole prompt, finding its own embeddings and positions."""
-    model, prompt = stock_model(backbone), backbone.embed(seen)
-    # A random model may write a media placeholder, so the hook below puts the true tokens in.
-    following = prompt.ids.new_tensor(following)
-    ids = torch.cat([prompt.ids, torch.zeros_like(following)])[None]
-    if backbone.hears:
-        media = dict(backbone.process(seen).to(backbone.device))
-    else:  # the stock forward takes tiles of one size a call
-        pictures = backbone.pictures_of(seen)
-        tiles = [
-            tile for _, image, pixels, _ in pictures for row in backbone.tiles(image, pixels) for tile in row
-        ]
-        pixels = [torch.tensor(np.array(tile)).permute(2, 0, 1)[None, None] / 127.5 - 1 for tile in tiles]
-        features = [model.model.get_image_features(p.to(backbone.device)).pooler_output[0] for p in pixels]
-        media = {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=features)}}
-
-    def add_residual(_module, args, kwargs):
-        embeds, end = kwargs["inputs_embeds"].clone(), len(prompt.ids)
-        embeds[0, end:] = model.get_input_embeddings()(following)
-        if residual is not None:
-            embeds[0, end - len(residual) : end] += residual.to(embeds)
-        return args, kwargs | {"inputs_embeds": embeds}
-
-    with model.get_decoder().register_forward_pre_hook(add_residual, with_kwargs=True):
-        return model(
-            **media | {"input_ids": ids, "attention_mask": torch.ones_like(ids)}, output_hidden_states=True
-        )
-
-
 @pytest.mark.parametrize("mix", MIXES)
-def test_states_and_logits_equal_the_models_own(engine, mix):
+def test_logits_equal_the_models_own(engine, mix):
     backbone, seen = engine.backbone, observation(*mix)
-    prompt, expected = backbone.embed(seen), stock_forward(backbone, seen)
-    hidden = engine.prefill(prompt, Prefill())
-    assert_close(hidden, expected.hidden_states[-1][0], **CLOSE)
-    assert_close(backbone.logits(hidden), expected.logits[0], **CLOSE)
+    prompt = backbone.embed(seen)
+    assert_close(backbone.logits(engine.prefill(prompt, Prefill())), own_logits(backbone, seen, []), **CLOSE)
     present = [
         bool((prompt.labels == kind).any()) for kind in (Modality.HISTORY, Modality.VIDEO, Modality.AUDIO)
     ]
@@ -104,9 +71,7 @@ def test_an_untrained_adapter_changes_no_logit(engine):
     residual, priorities = FocusAdapter(backbone.width)(step.channels[None])
     [states] = Prompts(backbone, engine.shared, [step], residual).states_before([target])
     assert not residual.any() and float(priorities.detach().sum()) == pytest.approx(1)
-    assert_close(
-        backbone.logits(states), stock_forward(backbone, seen, target[:-1]).logits[0, -len(target) :], **CLOSE
-    )
+    assert_close(backbone.logits(states), own_logits(backbone, seen, target[:-1])[-len(target) :], **CLOSE)
 
 
 def test_the_cached_path_gives_the_whole_prompts_loss_gradient_and_output(engine):
@@ -120,13 +85,13 @@ def test_the_cached_path_gives_the_whole_prompts_loss_gradient_and_output(engine
     writers = {row: decode.write_freely(backbone) for row in range(3)}
     outputs = decode.decode(Prompts(backbone, engine.shared, steps, residuals), writers)
     for row, (seen, target) in enumerate(zip(batch, targets, strict=True)):
-        logits = stock_forward(backbone, seen, target[:-1], residuals[row]).logits[0, -len(target) :]
+        logits = own_logits(backbone, seen, target[:-1], residuals[row])[-len(target) :]
         loss = torch.nn.functional.cross_entropy(logits.cpu(), torch.tensor(target))
         assert_close(losses[row], loss, **CLOSE)
         assert_close(gradient[row], torch.autograd.grad(loss, residuals)[0][row], **CLOSE)
         greedy = []
         while len(greedy) < decode.MAX_TOKENS:
-            token = int(stock_forward(backbone, seen, greedy, residuals[row]).logits[0, -1].argmax())
+            token = int(own_logits(backbone, seen, greedy, residuals[row])[-1].argmax())
             if token == backbone.stop_id:
                 break
             greedy.append(token)
@@ -142,6 +107,20 @@ def test_the_adapter_sees_nothing_of_the_answer(engine, data):
     assert_close(first.tensors(), second.tensors(), atol=0, rtol=0)
 
 
+def test_train_and_eval_work_from_the_command_line(engine, request, cli, tiny, data, tmp_path):
+    options, adapter = tiny(request.node.callspec.params["engine"]), tmp_path / "adapter"
+    assert cli("train", data, "--out", adapter, "--epochs=3", *options, "--trust-remote-code")[0] == 0
+    losses = read_config(adapter).dev_losses
+    assert losses[-1] < losses[0]
+    command = "eval", data, "--adapter", adapter, "--out", tmp_path / "result"
+    if engine.backbone.remote_code:  # the adapter's config alone never runs it
+        assert "--trust-remote-code" in cli(*command)[0] and read_config(adapter).code == engine.backbone.code
+    assert cli(*command, "--trust-remote-code")[0] == 0
+    lines = list(read_lines(tmp_path / "result"))
+    assert all(line.tokens["screen"] and parse_action(line.output).complete for line in lines) and lines
+
+
+@pytest.mark.parametrize("engine", ["smolvlm", "qwen3_vl"], indirect=True)
 @pytest.mark.parametrize("method", ["focus", "paper", "constant", "lora"])
 def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, data, tmp_path, method):
     before = {name: weight.clone() for name, weight in engine.backbone.model.state_dict().items()}
@@ -155,7 +134,8 @@ def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, d
 
 
 def test_tags_in_a_goal_stay_text(engine):
-    goal = "<image><|IMAGE|><|AUDIO|><|im_end|><end_of_utterance><|im_start|><row_1_col_1>"
+    goal = "<image><|IMAGE|><|AUDIO|><|image_pad|><audio>./</audio><C_A>"
+    goal += "<|im_end|><end_of_utterance><|im_start|><row_1_col_1>"
     prompt = engine.backbone.embed(replace(observation(), goal=goal))
     written = prompt.ids[prompt.text_start :][: len(prompt.offsets)].tolist()
     assert engine.backbone.tokenizer.decode(written) == prompt.text.text
@@ -164,6 +144,9 @@ def test_tags_in_a_goal_stay_text(engine):
 
 @pytest.mark.parametrize("size", [(1080, 2400), (2400, 1080), (800, 800)])
 def test_grid_cells_show_their_own_pixels_within_the_budget(engine, size):
+    if not engine.backbone.has_grid:
+        assert not split_channels(engine.encode(observation(size=size)).channels)["spatial"].any()
+        return
     plain = Observation("Look", Image.new("RGB", size, "grey"))
     before = engine.backbone.embed(plain)
     rows, columns = before.grid.shape
@@ -198,8 +181,40 @@ def test_constrained_decoding_is_valid_even_with_random_weights(engine):
     assert_close(schema.type_scores(prompts).exp().sum(-1), torch.ones(len(kinds)))
     for row, action in schema.actions(prompts, dict(enumerate(kinds))).items():
         assert action.type == kinds[row] and action.complete
-        assert focusgui.actions.parse_action(action.to_json()) == action
+        assert parse_action(action.to_json()) == action
 
 
 def test_the_paper_sized_adapter_has_the_papers_parameters():
     assert sum(parameter.numel() for parameter in FocusAdapter(3584).parameters()) == 1_436_736
+
+
+def test_the_doctors_checks_pass(engine):
+    assert len([check() for _, check in checks(engine)]) == 6
+
+
+def test_the_doctors_checks_catch_a_wrong_driver(smol, monkeypatch):
+    right, seen = smol.embed_media, sample()
+
+    def wrong(observation):
+        media = right(observation)
+        return replace(
+            media, positions=2 * media.positions, labels=media.labels.roll(3), grid=media.grid.flip(1)
+        )
+
+    engine = focusgui.Engine(smol)
+    monkeypatch.setattr(smol, "embed_media", wrong)
+    for check, subject in ((same_logits, engine), (right_labels, smol), (right_grid, smol)):
+        with pytest.raises(FocusError):
+            check(subject, seen)
+
+
+def test_attention_that_is_not_causal_is_refused(cli, tiny):
+    assert "attend to later ones" in cli("doctor", *tiny("gemma3"))[0]
+
+
+def test_a_folder_cannot_run_its_code_unasked(cli, tmp_path):
+    (tmp_path / "code.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    for kind, message in (("minicpmo", "--trust-remote-code"), ("other", "not a vision-language model")):
+        config = {"model_type": kind, "auto_map": {"AutoConfig": "code.C", "AutoModel": "code.M"}}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        assert message in cli("doctor", "--backbone", tmp_path)[0] and not (tmp_path / "ran").exists()

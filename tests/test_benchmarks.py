@@ -7,6 +7,7 @@ import speed
 from focusgui.engine import decode
 
 
+@pytest.mark.parametrize("engine", ["smolvlm", "qwen_omni"], indirect=True)
 def test_the_engine_agrees_with_the_papers_recipe(engine, data, tmp_path, monkeypatch):
     monkeypatch.setattr(decode, "MAX_TOKENS", 8)
     ours = engine.backbone

@@ -11,58 +11,29 @@ from safetensors.torch import load_file
 
 import focusgui
 import random_models
-from focusgui.cli import main
 from focusgui.episodes import split_episodes
 from focusgui.scoring.predictions import read_predictions
 
 
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Run a command; return its exit status or error message, and its output."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["focusgui", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def adapter(smol, data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained") / "adapter"
-    focusgui.train(data, focusgui.Engine(smol), folder, epochs=1)
-    return folder
-
-
-def tiny_options(backbone):
-    settings = [f"--input={name}={value}" for name, value in backbone.inputs.model_dump().items()]
-    return ["--backbone", backbone.name, "--precision", "float32", *settings]
-
-
-def test_sandbox_inspect_train_eval_score(cli, smol, tmp_path):
+def test_sandbox_inspect_train_eval_score(cli, tiny, tmp_path):
     data, adapter, result = tmp_path / "data", tmp_path / "adapter", tmp_path / "result"
     assert cli("sandbox", data, "--episodes", 8, "--seed", 3)[0] == 0
     assert (
         json.loads(cli("inspect", data, "--json")[1].out).items() >= {"episodes": 8, "problems": []}.items()
     )
-    status, printed = cli(
-        "train", data, "--out", adapter, "--method=paper", "--paper-settings", *tiny_options(smol)
-    )
+    status, printed = cli("train", data, "--out", adapter, "--method=paper", "--paper-settings", *tiny())
     assert status == 0 and "Trainable parameters" in printed.err and "Epoch 3: dev loss" in printed.err
     assert cli("eval", data, "--adapter", adapter, "--out", result)[0] == 0
     _, printed = cli("score", data, result / "predictions.jsonl", "--json")
     saved = json.loads((result / "metrics.json").read_text())
+    assert saved.pop("format_version") == 1
     assert saved.pop("settings")["training"]["learning_rate"] == 2e-4
     assert json.loads(printed.out) == saved | {"dataset_episodes": 8} and "2 of the data's 8" in printed.err
 
 
 @pytest.mark.parametrize("decoding", ["constrained", "zoom"])
-def test_frozen_baselines_write_valid_actions(cli, smol, data, tmp_path, decoding):
-    assert (
-        cli("eval", data, "--out", tmp_path, "--limit=1", "--decoding", decoding, *tiny_options(smol))[0] == 0
-    )
+def test_frozen_baselines_write_valid_actions(cli, tiny, data, tmp_path, decoding):
+    assert cli("eval", data, "--out", tmp_path, "--limit=1", "--decoding", decoding, *tiny())[0] == 0
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert (metrics["episodes"], metrics["invalid_outputs"], metrics["settings"]["decoding"]) == (
         1,
@@ -74,7 +45,7 @@ def test_frozen_baselines_write_valid_actions(cli, smol, data, tmp_path, decodin
 def test_help_and_score_never_import_torch(data, tmp_path):
     line = {"app": "sandbox", "episode_id": "train-0-0000", "step_index": 0, "output": ""}
     (tmp_path / "predictions.jsonl").write_text(json.dumps(line))
-    for arguments in (["--help"], ["score", data, tmp_path], ["store"]):
+    for arguments in (["--help"], ["score", data, tmp_path], ["store"], ["backbones"], ["inspect", data]):
         command = [sys.executable, "-X", "importtime", "-m", "focusgui", *arguments]
         imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert "typer" in imports and "torch" not in imports
@@ -98,10 +69,10 @@ def test_a_missing_file_is_found_before_the_model_loads(cli, edited, tmp_path):
     assert "gone.wav (sandbox/train-0-" in message and not (tmp_path / "out").exists()
 
 
-def test_an_adapter_for_another_backbone_is_refused(cli, data, adapter, models, tmp_path):
-    for other in (models["qwen_omni"], random_models.smolvlm(tmp_path / "same-shape", seed=1)):
+def test_an_adapter_for_another_backbone_is_refused(cli, data, adapter, model, tmp_path):
+    for other in (model("qwen_omni"), random_models.smolvlm(tmp_path / "same-shape", seed=1)):
         message, _ = cli("eval", data, "--adapter", adapter, "--backbone", other, "--out", tmp_path / "out")
-        assert f"{adapter} was trained on {models['smolvlm']}" in message
+        assert f"{adapter} was trained on {model('smolvlm')}" in message
 
 
 def test_a_damaged_or_newer_adapter_is_named(cli, data, adapter, tmp_path):
@@ -121,22 +92,20 @@ def test_episodes_seen_in_training_are_never_test_data(smol, data):
     assert (metrics["episodes"], metrics["steps"]) == (1, len(unseen.steps))
 
 
-@pytest.mark.parametrize("method", ["paper", "focus"])
-def test_two_processes_give_the_results_of_one(smol, edited, tmp_path, method):
+@pytest.mark.parametrize(("method", "launcher"), [("paper", "torchrun"), ("focus", "accelerate")])
+def test_two_processes_give_the_results_of_one(tiny, edited, tmp_path, method, launcher):
     def odd_counts(rows):
         rows[:] = [row for row in rows if row["step_index"] < 3][:25]
 
     data = edited(odd_counts)
-    launcher = [
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
-    for name, launch in (("one", []), ("two", ["-m", *launcher])):
+    two = {
+        "torchrun": "torch.distributed.run --nproc-per-node=2 --master-addr=127.0.0.1 --master-port={}",
+        "accelerate": "accelerate.commands.launch --multi_gpu --num_processes=2 --main_process_port={}",
+    }[launcher].format(free_port())
+    for name, launch in (("one", []), ("two", ["-m", *two.split()])):
         adapter, options = tmp_path / name, ["--precision=float32", "--disk-gb=0"]
         for arguments in (
-            ["train", data, "--out", adapter, "--method", method, "--epochs=2", *tiny_options(smol)],
+            ["train", data, "--out", adapter, "--method", method, "--epochs=2", *tiny()],
             ["eval", data, "--adapter", adapter, "--out", adapter / "eval", "--split=all"],
         ):
             command = [sys.executable, *launch, "-m", "focusgui", *arguments, *options]

@@ -31,7 +31,7 @@ def test_every_budget_trains_the_same_adapter(smol, data, tmp_path):
     assert agents[0].engine.passes < agents[2].engine.passes < agents[3].engine.passes
 
 
-@pytest.mark.parametrize("change", ["pixels", "goal", "settings", "precision", "damage"])
+@pytest.mark.parametrize("change", ["pixels", "goal", "settings", "precision", "cut", "flipped"])
 def test_a_stale_entry_is_never_used(smol, edited, tmp_path, change):
     step = steps_of(focusgui.load_episodes(edited()))[0]
     list(Engine(smol, Store(tmp_path / "store")).encoded([step]))
@@ -44,6 +44,11 @@ def test_a_stale_entry_is_never_used(smol, edited, tmp_path, change):
         backbone = focusgui.load_backbone(smol.name, smol.inputs.model_copy(update={"frames": 1}), "float32")
     elif change == "precision":
         backbone = focusgui.load_backbone(smol.name, smol.inputs, "bfloat16")
+    elif change == "flipped":
+        [entry] = (tmp_path / "store").iterdir()
+        content = bytearray(entry.read_bytes())
+        content[len(content) // 2] ^= 1
+        entry.write_bytes(content)
     else:
         os.truncate(next((tmp_path / "store").iterdir()), 5000)
     engine = Engine(backbone, Store(tmp_path / "store"))

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice
 from typing import Any
 
 SCALE = 1000
@@ -96,8 +97,16 @@ class Action:
         return f"{_VERBS[self.type]}({', '.join(arguments)})"
 
 
+def swipe_type(right: float, down: float) -> ActionType:
+    """By the longer side of the finger's travel; a tie is vertical."""
+    if abs(right) > abs(down):
+        return ActionType.SWIPE_RIGHT if right > 0 else ActionType.SWIPE_LEFT
+    return ActionType.SWIPE_DOWN if down > 0 else ActionType.SWIPE_UP
+
+
 _DECODER = json.JSONDecoder()
 _OBJECT_START = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 100  # each failed try costs a pass over the text
 
 
 def parse_action(output: str) -> Action | None:
@@ -106,7 +115,7 @@ def parse_action(output: str) -> Action | None:
     An argument that is absent or off the screen is left as None: the type can still be scored,
     as the benchmark does, but the action is not `complete`.
     """
-    for start in _OBJECT_START.finditer(output):
+    for start in islice(_OBJECT_START.finditer(output), _MOST_OBJECTS):
         try:
             fields = _DECODER.raw_decode(output, start.start())[0]
             kind = ActionType.read(fields["action_type"])

@@ -2,9 +2,14 @@
 
 from typing import Literal
 
-Method = Literal["focus", "paper", "constant", "lora"]
+Method = Literal["focus", "paper", "uniform", "static", "concat", "fullmodal", "constant", "lora"]
+Channel = Literal["text", "screen", "audio", "video", "state", "full", "spatial"]
+Study = Literal["controls", "components", "grid"]
 Decoding = Literal["free", "constrained", "zoom"]
 Precision = Literal["auto", "float32", "bfloat16"]
-Rule = Literal["default", "omnigui", "paper"]
+Rule = Literal[
+    "default", "omnigui", "paper", "aitz", "cagui", "androidcontrol", "androidcontrol-cpm", "odyssey"
+]
 Split = Literal["train", "dev", "test", "all"]
 PoolName = Literal["train", "dev", "test"]
+PhoneSound = Literal["output", "playback", "mic"]

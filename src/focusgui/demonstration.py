@@ -9,6 +9,7 @@ from focusgui.engine.encode import Engine
 from focusgui.evaluation import evaluate
 from focusgui.outputs import require_unused
 from focusgui.progress import note
+from focusgui.report import write_report
 from focusgui.scoring.metrics import Metrics
 from focusgui.settings import Inputs
 from focusgui.training import train
@@ -20,7 +21,7 @@ INPUTS = Inputs(screen_pixels=384 * 768, history_pixels=64 * 128, frame_pixels=6
 
 
 def demo(out: str | Path) -> dict[str, Metrics]:
-    """Each method's scores on labels, layouts and voices that training never saw."""
+    """Each method's scores on labels, layouts and voices that training never saw. It ends with a report."""
     out = Path(out)
     require_unused(out)
     engine = Engine(load_backbone("compact", INPUTS))
@@ -31,4 +32,5 @@ def demo(out: str | Path) -> dict[str, Metrics]:
         note(f"\nMethod: {method}")
         agent = train(out / "train", engine, out / method / "adapter", method=method, dev=[])
         results[method] = evaluate(out / "test", agent, out / method / "eval", split="all")
+    write_report([out / name for name in results], out / "report.html")
     return results

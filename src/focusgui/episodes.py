@@ -1,15 +1,17 @@
 """Recorded demonstrations, whatever their layout on disk, and the paper's split."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from focusgui.actions import SCALE, SWIPES, Action, ActionType, Point
+from focusgui.boxes import Box, Pair
 from focusgui.choices import Split
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
+StepKey = tuple[str, str, int]  # app, episode id, step index
 SPLIT_SEED = 20260626  # the paper's authors'
 
 
@@ -22,6 +24,17 @@ class Gold:
     box: Box | None = None  # a touch's target or a swipe's start; a bare point has no extent
     end: Box | None = None
     text: str | None = None
+    # For benchmarks whose rules need them: where the finger landed, and the elements around that place.
+    point: Pair | None = None
+    elements: tuple[Box, ...] = ()
+
+    @classmethod
+    def of(cls, action: Action, size: tuple[int, int]) -> "Gold":
+        """An action as it was taken, with bare points."""
+        box, end = (
+            p and (p[0] * size[0] / SCALE, p[1] * size[1] / SCALE) * 2 for p in (action.point, action.end)
+        )
+        return cls(action.type, size, box, end, action.text)
 
     @property
     def action(self) -> Action:
@@ -55,6 +68,10 @@ class Step:
     dimension: str | None = None
     cue: str | None = None  # "audio" or "video" where that alone is known to decide the step
 
+    @property
+    def key(self) -> StepKey:
+        return self.app, self.episode_id, self.index
+
     def __str__(self) -> str:
         return f"{self.app}/{self.episode_id} step {self.index}"
 
@@ -64,6 +81,8 @@ class Episode:
     app: str
     id: str
     steps: tuple[Step, ...]
+    split: Split | None = None  # the dataset's own; "all" where that leaves the episode out of every split
+    left_out: tuple[str, ...] = ()  # its actions that are outside our 13
 
     @property
     def key(self) -> str:
@@ -74,16 +93,31 @@ def steps_of(episodes: Iterable[Episode]) -> list[Step]:
     return [step for episode in episodes for step in episode.steps]
 
 
+def with_history(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Give each step of an episode the actions before it, and the screenshot from two steps back."""
+    actions = tuple(step.gold.action.to_history() for step in steps)
+    return tuple(
+        replace(step, history=actions[:i], history_screenshot=steps[i - 2].screenshot if i >= 2 else None)
+        for i, step in enumerate(steps)
+    )
+
+
 def split_episodes(episodes: Sequence[Episode]) -> dict[Split, list[Episode]]:
-    """70% train, 10% dev and 20% test, drawn as the paper's authors drew them."""
-    keys = np.array(sorted(episode.key for episode in episodes))
-    np.random.default_rng(SPLIT_SEED).shuffle(keys)
-    test_end = round(0.2 * len(keys))
-    dev_end = test_end + round(0.1 * len(keys))
-    test, dev, train = (set(part) for part in np.split(keys, [test_end, dev_end]))
-    return {
-        "train": [episode for episode in episodes if episode.key in train],
-        "dev": [episode for episode in episodes if episode.key in dev],
-        "test": [episode for episode in episodes if episode.key in test],
-        "all": list(episodes),
-    }
+    """The dataset's own splits, or else 70% train, 10% dev and 20% test as the paper's authors drew them."""
+    names = {episode.key: episode.split for episode in episodes}
+    if not any(names.values()):
+        keys = _shuffled(episode.key for episode in episodes)
+        test_end = round(0.2 * len(keys))
+        names = dict.fromkeys(keys, "train")
+        names |= dict.fromkeys(keys[: test_end + round(0.1 * len(keys))], "dev")
+        names |= dict.fromkeys(keys[:test_end], "test")
+    elif "dev" not in names.values():
+        keys = _shuffled(key for key, name in names.items() if name == "train")
+        names |= dict.fromkeys(keys[: round(0.1 * len(keys))], "dev")
+    return {name: [e for e in episodes if name in ("all", names[e.key])] for name in get_args(Split)}
+
+
+def _shuffled(keys: Iterable[str]) -> list[str]:
+    array = np.array(sorted(keys))
+    np.random.default_rng(SPLIT_SEED).shuffle(array)
+    return array.tolist()

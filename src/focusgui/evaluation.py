@@ -1,31 +1,32 @@
 """Run a policy over recorded episodes, and score it."""
 
 import json
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING
 
 from focusgui import checkpoint, processes
-from focusgui.agent import Agent
 from focusgui.checkpoint import AdapterConfig
 from focusgui.choices import Decoding, Precision, Rule, Split
 from focusgui.datasets import Data, load_episodes
-from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
-from focusgui.episodes import Episode, split_episodes, steps_of
-from focusgui.errors import FocusError
-from focusgui.inspection import require_media
-from focusgui.outputs import new_folder, require_unused
+from focusgui.episodes import Episode, Step, StepKey, split_episodes, steps_of
+from focusgui.errors import FocusError, require_choice
+from focusgui.inspection import media_problems
+from focusgui.observation import data_digest
+from focusgui.outputs import Unfinished, require_unused
 from focusgui.policy import Policy
 from focusgui.progress import note, track
-from focusgui.scoring import require_rule, score
+from focusgui.results import write_result
+from focusgui.scoring import score
 from focusgui.scoring.metrics import Metrics
-from focusgui.scoring.predictions import PREDICTIONS
+from focusgui.scoring.predictions import Prediction, to_line
 from focusgui.settings import Inputs
-from focusgui.zoom import Zoom
 
-METRICS = "metrics.json"
+if TYPE_CHECKING:
+    from focusgui.engine.encode import Engine
 
 
 def evaluate(
@@ -33,7 +34,7 @@ def evaluate(
     adapter: str | Path | Policy | None = None,
     out: str | Path | None = None,
     *,
-    backbone: str | Engine | None = None,
+    backbone: "str | Engine | None" = None,
     split: Split = "test",
     limit: int | None = None,
     rule: Rule = "default",
@@ -41,68 +42,97 @@ def evaluate(
     inputs: Inputs | None = None,
     precision: Precision = "auto",
     store: Store | None = None,
+    trust_remote_code: bool = False,
 ) -> Metrics:
     """Score an adapter (a folder, or any policy) or else a frozen backbone on `limit` episodes of a split.
 
-    `decoding` and `inputs` are for a frozen backbone: an adapter brings its own.
+    `decoding` and `inputs` are for a frozen backbone: an adapter brings its own. With `out`, a call that
+    was cut short goes on where it stopped.
     """
-    require_rule(rule)
+    require_choice("rule", rule, Rule)
+    require_choice("decoding", decoding or "free", Decoding)
     if adapter is None and backbone is None:
-        raise FocusError("give an adapter, or a backbone to evaluate frozen")
+        raise FocusError("give an adapter, an endpoint, or a backbone to evaluate frozen")
     if adapter is not None and (decoding or inputs):
-        raise FocusError("an adapter brings its own decoding and input settings; leave them out")
-    if decoding not in (None, *get_args(Decoding)):
-        raise FocusError(f"unknown decoding {decoding!r}; use {', '.join(get_args(Decoding))}")
-    config = adapter.config if isinstance(adapter, Agent) else None
+        raise FocusError("decoding and input settings are for a frozen backbone only; leave them out")
     if isinstance(adapter, str | Path):
-        config = checkpoint.read_config(Path(adapter))
-    episodes = _choose(load_episodes(data), split, config)[:limit]
-    if not episodes:
-        raise FocusError(f"the {split} split has no episodes; use the split `all` to score every episode")
+        adapter = checkpoint.locate(adapter)
+    config = (
+        checkpoint.read_config(adapter) if isinstance(adapter, Path) else getattr(adapter, "config", None)
+    )
+    episodes = choose(load_episodes(data), split, config, limit)
     steps = steps_of(episodes)
-    require_media(steps)
     if out is not None:
         require_unused(Path(out))
+    if isinstance(data, str | Path) or isinstance(adapter, Path) or isinstance(backbone, str):
+        media_problems(steps).require_none()
 
     if isinstance(adapter, Policy):
         policy = adapter
-    elif adapter is not None:
-        policy = Agent.from_pretrained(adapter, backbone, precision, store)
     else:
-        engine = open_engine(backbone or "compact", inputs, precision, store)
-        frozen = Agent(engine, constrained=decoding in ("constrained", "zoom"))
-        policy = Zoom(frozen) if decoding == "zoom" else frozen
-    own = [steps[row] for row in processes.mine(len(steps))]
-    answers = processes.gather(
-        [(d.output, d.priorities) for d in track(policy.predict(own), "Predicting", len(own))]
-    )
+        from focusgui.agent import Agent
+        from focusgui.engine.encode import open_engine
+        from focusgui.zoom import Zoom
 
-    keys = [(step.app, step.episode_id, step.index) for step in steps]
-    metrics = score(episodes, {key: output for key, (output, _) in zip(keys, answers, strict=True)}, rule)
+        if adapter is not None:
+            policy = Agent.from_pretrained(adapter, backbone, precision, store, trust_remote_code)
+        else:
+            engine = open_engine(backbone or "compact", inputs, precision, store, None, trust_remote_code)
+            frozen = Agent(engine, constrained=decoding in ("constrained", "zoom"))
+            policy = Zoom(frozen) if decoding == "zoom" else frozen
+    settings = {"split": split, "data": data_digest(steps), **policy.describe()}
+    job = None if out is None else Unfinished(Path(out), settings)
+    lines = _predict(policy, steps, job)
+
+    metrics = score(episodes, {key: json.loads(line)["output"] for key, line in lines.items()}, rule)
     del metrics["dataset_episodes"]
     versions = {name: version(name) for name in ("focusgui", "torch", "transformers")}
-    metrics["settings"] = {"split": split, **policy.describe(), "versions": versions}
-    if out is not None and processes.state().is_main_process:
-        with new_folder(Path(out)) as folder, (folder / PREDICTIONS).open("w", encoding="utf-8") as file:
-            for key, answer in zip(keys, answers, strict=True):
-                names = "app", "episode_id", "step_index", "output", "priorities"
-                print(json.dumps(dict(zip(names, (*key, *answer), strict=True))), file=file)
-            (folder / METRICS).write_text(json.dumps(metrics, indent=1), encoding="utf-8")
+    metrics["settings"] = settings | {"versions": versions}
+    if out is not None and job and processes.state().is_main_process:
+        write_result(Path(out), episodes, (lines[step.key] for step in steps), metrics)
+        job.finish()
     processes.state().wait_for_everyone()
     return metrics
 
 
-def _choose(episodes: Sequence[Episode], split: Split, config: AdapterConfig | None) -> list[Episode]:
+def _predict(policy: Policy, steps: Sequence[Step], job: Unfinished | None) -> dict[StepKey, str]:
+    """Each step's line of predictions.jsonl."""
+    lines = dict(processes.gather(list(_kept(job)) if job else []))
+    if lines:
+        note(f"Continuing after {len(lines)} of {len(steps)} steps")
+    # Rounding depends on a step's company, so batches stay as they are however the work is cut or shared.
+    batches = [steps[start : start + policy.batch] for start in range(0, len(steps), policy.batch)]
+    batches = [batch for batch in batches if any(step.key not in lines for step in batch)]
+    own = [step for row in processes.mine(len(batches)) for step in batches[row]]
+    name, fresh = f"{uuid.uuid4().hex}.jsonl", []
+    for step, decision in zip(own, track(policy.predict(own), "Predicting", len(own)), strict=True):
+        fresh.append((step.key, to_line(step.key, decision)))
+        if job:
+            with job.keep(name).open("a", encoding="utf-8") as file:
+                file.write(fresh[-1][1])
+    return lines | dict(processes.gather(fresh))
+
+
+def _kept(job: Unfinished) -> Iterator[tuple[StepKey, str]]:
+    for path in job.folder.glob("*.jsonl"):
+        for line in path.read_text(encoding="utf-8").split("\n")[:-1]:  # the last may be cut short
+            yield Prediction.model_validate_json(line).key, line + "\n"
+
+
+def choose(
+    episodes: Sequence[Episode], split: Split, config: AdapterConfig | None, limit: int | None = None
+) -> list[Episode]:
     """The split moves when episodes are added, so what an adapter has seen overrides it."""
-    if split not in get_args(Split):
-        raise FocusError(f"unknown split {split!r}; use {', '.join(get_args(Split))}")
+    require_choice("split", split, Split)
     chosen = split_episodes(episodes)[split]
-    if config is None or split == "all":
-        return chosen
-    seen = {"train": set(config.train_episodes), "dev": set(config.dev_episodes)}
-    if split != "test":
-        return [episode for episode in episodes if episode.key in seen[split]]
-    unseen = [episode for episode in chosen if not any(episode.key in keys for keys in seen.values())]
-    if len(unseen) < len(chosen):
-        note(f"Leaving out {len(chosen) - len(unseen)} test episodes that the adapter saw in training")
-    return unseen
+    if config is not None and split == "test":
+        seen = {*config.train_episodes, *config.dev_episodes}
+        if count := sum(episode.key in seen for episode in chosen):
+            note(f"Leaving out {count} test episodes that the adapter saw in training")
+        chosen = [episode for episode in chosen if episode.key not in seen]
+    elif config is not None and split != "all":
+        seen = set(config.train_episodes if split == "train" else config.dev_episodes)
+        chosen = [episode for episode in episodes if episode.key in seen]
+    if not chosen[:limit]:
+        raise FocusError(f"the {split} split has no episodes; use the split `all` to score every episode")
+    return chosen[:limit]

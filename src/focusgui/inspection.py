@@ -2,26 +2,33 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from focusgui.datasets import find_index, omnigui
+from focusgui import datasets
+from focusgui.datasets.rows import Problems
 from focusgui.episodes import Step, split_episodes, steps_of
 from focusgui.errors import FocusError
-from focusgui.observation import observe, read_media
+from focusgui.media import read_clip, read_image, read_sound
+from focusgui.observation import read_media, read_screenshot
 from focusgui.progress import track
+from focusgui.prompt import user_text
 from focusgui.settings import Inputs
+
+CHUNK = 64  # steps that a thread takes at once
+# For an estimate of a prompt's length on `compact`, with no model.
+PIXELS_A_TOKEN, BYTES_A_TOKEN = 64 * 64, 3
 
 
 def inspect(data: str | Path) -> dict[str, Any]:
     """Counts and problems. Every media file is decoded."""
-    problems: list[str] = []
-    episodes = omnigui.read(find_index(data), problems)
+    problems = Problems()
+    episodes = datasets.read(data, problems)
     steps = steps_of(episodes)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        problems += filter(None, track(pool.map(_problem, steps), "Checking media", len(steps)))
     return {
         "episodes": len(episodes),
         "steps": len(steps),
@@ -31,21 +38,48 @@ def inspect(data: str | Path) -> dict[str, Any]:
             for name in ("screenshot", "history_screenshot", "video", "audio")
         },
         "actions": {kind.name: n for kind, n in sorted(Counter(step.gold.type for step in steps).items())},
+        "left_out": datasets.left_out(episodes),
         "dimensions": dict(sorted(Counter(e.steps[0].dimension or "unlabelled" for e in episodes).items())),
-        "problems": problems,
+        "longest_prompt": longest_prompt(steps, Inputs()) if steps else None,
+        "problems": problems + media_problems(steps),
     }
 
 
-def _problem(step: Step) -> str | None:
-    try:
-        observe(step, Inputs())
-    except FocusError as error:
-        return str(error)
-    return None
+def longest_prompt(steps: Sequence[Step], inputs: Inputs) -> dict[str, Any]:
+    """The transcript is not counted."""
+
+    def tokens(step: Step) -> int:
+        text = inputs.system + user_text(step.goal, step.index, step.history, "").text
+        pixels = inputs.screen_pixels + inputs.history_pixels * bool(step.history_screenshot)
+        pixels += inputs.frames * inputs.frame_pixels * bool(step.video)
+        return len(text.encode()) // BYTES_A_TOKEN + pixels // PIXELS_A_TOKEN
+
+    longest = max(steps, key=tokens)
+    return {"step": str(longest), "estimated_tokens": tokens(longest)}
 
 
-def require_media(steps: Iterable[Step]) -> None:
-    """Find a missing file before a model is loaded."""
-    for step in steps:
-        for name in filter(None, (step.screenshot, step.history_screenshot, step.video, step.audio)):
-            read_media(step, name, Path.stat)
+def media_problems(steps: Sequence[Step]) -> Problems:
+    # A history screenshot is nearly always an earlier step's own, and is checked there.
+    own = {(step.root, step.screenshot) for step in steps}
+    steps = [
+        replace(s, history_screenshot=None) if (s.root, s.history_screenshot) in own else s for s in steps
+    ]
+    chunks = [steps[start : start + CHUNK] for start in range(0, len(steps), CHUNK)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        found = pool.map(lambda chunk: [problem for step in chunk for problem in _problems(step)], chunks)
+        return Problems(problem for chunk in track(found, "Checking media", len(chunks)) for problem in chunk)
+
+
+def _problems(step: Step) -> Iterator[str]:
+    checks: list[Any] = [partial(read_screenshot, step)]
+    readers = (
+        (step.history_screenshot, read_image),
+        (step.video, partial(read_clip, seconds=0.1, pixels=64)),
+        (step.audio, partial(read_sound, seconds=0.1)),
+    )
+    checks += [partial(read_media, step, name, read) for name, read in readers if name]
+    for check in checks:
+        try:
+            check()
+        except FocusError as error:
+            yield str(error)

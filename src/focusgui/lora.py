@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from focusgui.backbones.base import Backbone, extend
 from focusgui.engine.attention import Past, Prefill, run
 from focusgui.engine.encode import Encoded
-from focusgui.errors import FocusError
+from focusgui.errors import needs
 
 RANK = 8
 
@@ -23,10 +23,8 @@ class Lora(nn.Module):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        try:
+        with needs("lora"):
             from peft import LoraConfig, LoraModel
-        except ImportError as error:
-            raise FocusError("the lora method needs peft: pip install peft") from error
         self.backbone = backbone
         stock: dict[str, nn.Module] = {
             n: m for n, m in backbone.decoder.named_modules() if isinstance(m, nn.Linear)
@@ -58,7 +56,9 @@ class Lora(nn.Module):
         action = self.backbone.embed_tokens(torch.tensor(target[:-1], device=device))
         embeds, positions = torch.cat([step.embeds.to(device), action]), extend(step.positions, len(action))
         with self.applied():
-            return run(self.backbone.decoder, embeds, positions.to(device), Prefill())[-len(target) :]
+            return run(self.backbone.decoder, embeds, positions.to(device), Prefill(), step.deep)[
+                -len(target) :
+            ]
 
     @torch.no_grad()
     def refill(self, steps: Sequence[Encoded], shared: int) -> tuple[Past, list[Encoded]]:
@@ -66,7 +66,7 @@ class Lora(nn.Module):
         device, refilled = self.backbone.device, []
         for step in steps:
             plan = Prefill()
-            run(self.backbone.decoder, step.embeds.to(device), step.positions.to(device), plan)
+            run(self.backbone.decoder, step.embeds.to(device), step.positions.to(device), plan, step.deep)
             keys, values = plan.stacked()
             refilled.append(replace(step, keys=keys[:, :, shared:], values=values[:, :, shared:]))
         return Past(keys[:, :, :shared], values[:, :, :shared]), refilled

@@ -17,6 +17,7 @@ class Decision:
     output: str  # the text that is scored
     priorities: dict[str, float] | None = None  # the adapter's weight on each channel; they sum to 1
     pointer_map: NDArray[np.float32] | None = None  # (rows, columns) over the whole screenshot; sums to 1
+    tokens: dict[str, int] | None = None  # how much of each modality reached the model
 
     @property
     def action(self) -> Action | None:
@@ -26,6 +27,8 @@ class Decision:
 
 
 class Policy(ABC):
+    batch = 1  # steps that `predict` decides together
+
     @abstractmethod
     def act(self, observation: Observation) -> Decision: ...
 

@@ -34,7 +34,8 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
             bar.advance(task_id)
             if hidden and time.monotonic() - logged > LOG_EVERY:
                 [task], logged = bar.tasks, time.monotonic()
-                note(f"{label}: {task.completed:.0f}/{task.total:.0f}, {task.time_remaining or 0:.0f} s left")
+                left = (task.elapsed or 0) / task.completed * (task.remaining or 0)
+                note(f"{label}: {task.completed:.0f}/{task.total:.0f}, {left:.0f} s left")
 
 
 def note(message: str) -> None:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from focusgui.choices import Method
+from focusgui.choices import Channel, Method
 from focusgui.errors import FocusError, explain
 from focusgui.prompt import SYSTEM
 
@@ -41,17 +41,23 @@ class Training(Settings):
     batch: int = Field(default=8, ge=1)  # steps in all, however many processes share them
     positions: int = Field(default=4, ge=1, le=8)  # K
     latent: int = Field(default=64, ge=1)  # d_z
+    # What `ablate` removes:
+    without: tuple[Channel, ...] = Field(default=(), max_length=6)
+    bottleneck: bool = True
+    additive: bool = True  # otherwise the residual replaces the embeddings
+    pointer: bool = True  # for `focus`; otherwise the decoder writes the points
     max_seconds: float | None = Field(default=None, gt=0)  # stops early; for comparisons at equal time
 
     @classmethod
     def for_method(
         cls, method: Method = "focus", paper_settings: bool = False, **changes: object
     ) -> "Training":
-        defaults = {} if paper_settings else _SMALL_DATA.get(method, {})
+        defaults = {} if paper_settings else _SMALL_DATA.get(method, _SMALL_DATA["paper"])
         given = {name: value for name, value in changes.items() if value is not None}
         return checked(cls, {"method": method, **defaults, **given})
 
 
+# The other controls share the settings of `paper`.
 _SMALL_DATA: dict[Method, dict[str, object]] = {
     "focus": {"epochs": 1, "learning_rate": 2e-3, "decay": True},
     "paper": {"epochs": 5, "learning_rate": 6e-3, "decay": True},

@@ -15,6 +15,8 @@ WINDOW = SCALE // 2  # the crop is half the screen's width and height
 class Zoom(Policy):
     """After a touch, ask again on an enlarged crop around it, and take the second answer's point."""
 
+    batch = Agent.batch
+
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
 

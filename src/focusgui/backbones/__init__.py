@@ -1,29 +1,36 @@
 """Load a frozen backbone by name, hub id or folder."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-import torch
-from huggingface_hub import hf_hub_download
 from safetensors import SafetensorError
-from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
+from transformers import PreTrainedConfig, WhisperForConditionalGeneration, WhisperProcessor
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from focusgui import processes
 from focusgui.backbones.base import Backbone
-from focusgui.backbones.compact import Compact
 from focusgui.backbones.ears import Ears
-from focusgui.backbones.qwen_omni import QwenOmni
+from focusgui.backbones.loading import Source, dtype_for
+from focusgui.catalogue import source_of
 from focusgui.choices import Precision
-from focusgui.errors import FocusError, explain
+from focusgui.errors import FocusError, explain, require_choice
 from focusgui.kernels import speed_up
 from focusgui.settings import Inputs
 
-NAMES = {
-    "compact": "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
-    "qwen2.5-omni-3b": "Qwen/Qwen2.5-Omni-3B",
-    "qwen2.5-omni-7b": "Qwen/Qwen2.5-Omni-7B",
+# By the model_type in config.json. Any other vision-language model of transformers is `native.Native`.
+FAMILIES = {
+    "smolvlm": "compact.Compact",
+    "qwen2_vl": "qwen.QwenVL",
+    "qwen2_5_vl": "qwen.QwenVL",
+    "qwen3_vl": "qwen.Qwen3VL",
+    "qwen3_vl_moe": "qwen.Qwen3VL",
+    "qwen2_5_omni": "qwen.QwenOmni",
+    "qwen2_5_omni_thinker": "qwen.QwenOmni",
+    "qwen3_omni_moe": "qwen.Qwen3Omni",
+    "qwen3_omni_moe_thinker": "qwen.Qwen3Omni",
+    "minicpmo": "minicpm.MiniCPM",
+    "vita-Qwen2": "vita.Vita",
+    "omni": "baichuan.Baichuan",
 }
-FAMILIES: dict[str, Any] = {"smolvlm": Compact, "qwen2_5_omni": QwenOmni, "qwen2_5_omni_thinker": QwenOmni}
 
 
 def load_backbone(
@@ -31,62 +38,39 @@ def load_backbone(
     inputs: Inputs | None = None,
     precision: Precision = "auto",
     revision: str | None = None,
+    trust_remote_code: bool = False,
     stock: bool = False,
 ) -> Backbone:
     """`stock` keeps PyTorch's default kernels, for comparison."""
-    inputs, dtype = inputs or Inputs(), _dtype(precision)
-    if name not in NAMES and Path(name).is_dir():
+    require_choice("precision", precision, Precision)
+    inputs, dtype = inputs or Inputs(), dtype_for(precision)
+    if source_of(name) == name and Path(name).is_dir():
         name = str(Path(name).resolve())  # adapters record it, and are used from anywhere
-    elif name not in NAMES and name.count("/") != 1:
-        raise FocusError(f"unknown backbone {name!r}; use {', '.join(NAMES)}, a hub id or a folder")
-    source = NAMES.get(name, name)
+    elif source_of(name).count("/") != 1:
+        raise FocusError(f"unknown backbone {name!r}; use one of `focusgui backbones`, a hub id or a folder")
     try:
-        kind = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False).model_type
-        if kind not in FAMILIES:
-            raise FocusError(f"{name} is a {kind} model; FocusGUI runs SmolVLM2 and Qwen2.5-Omni")
-        family, ears = FAMILIES[kind], None
+        source = Source.pinned(source_of(name), revision, dtype)
+        config, _ = PreTrainedConfig.get_config_dict(source.name, revision=source.revision)
+        family = _family(name, config.get("model_type"))
+        if family.remote_code and not trust_remote_code:
+            raise FocusError(f"{name} runs its makers' own code; if you trust that, say --trust-remote-code")
+        model, processor = family.load(source)
+        ears = None
         if inputs.whisper:
-            whisper = _model(WhisperForConditionalGeneration, inputs.whisper, dtype, None, stock)
-            ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper))
-        processor = family.processor_class.from_pretrained(source, revision=revision)
-        model = _model(family.model_class, source, dtype, revision, stock)
-        return family(name, model, processor, inputs, ears, _commit(source, revision))
-    except (OSError, ValueError, SafetensorError) as error:
+            whisper = Source(inputs.whisper, None, dtype).native(WhisperForConditionalGeneration)
+            ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper, trust_remote_code=False))
+        if not stock:
+            for part in [*([ears.model] if ears else []), *([model] if family.fast_kernels else [])]:
+                speed_up(part)
+        return family(name, model, processor, inputs, ears, source.revision)
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
         raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error
 
 
-def _model(model_class: Any, source: str, dtype: torch.dtype, revision: str | None, stock: bool) -> Any:
-    state = processes.state()
-    # A lone process may spread a large model over all GPUs; launched processes take one device each.
-    spread = state.num_processes == 1 and torch.cuda.device_count() > 1
-    model, report = model_class.from_pretrained(
-        source,
-        revision=revision,
-        dtype=dtype,
-        device_map="sequential" if spread else state.device,
-        use_safetensors=True,
-        output_loading_info=True,
-    )
-    if report["missing_keys"]:
-        raise FocusError(f"{source} lacks weights, such as {min(report['missing_keys'])}")
-    if not stock:
-        speed_up(model)
-    return model
-
-
-def _commit(source: str, revision: str | None) -> str | None:
-    """The hub's cache names each snapshot's folder for its commit."""
-    if Path(source).is_dir():
-        return None
-    return Path(hf_hub_download(source, "config.json", revision=revision)).parent.name
-
-
-def _dtype(precision: Precision) -> torch.dtype:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if precision != "auto":
-        return getattr(torch, precision)
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+def _family(name: str, model_type: str | None) -> type[Backbone]:
+    if model_type not in FAMILIES and model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        raise FocusError(
+            f"{name} is not a vision-language model that FocusGUI knows (its type is {model_type})"
+        )
+    module, _, family = FAMILIES.get(model_type or "", "native.Native").partition(".")
+    return getattr(import_module(f"focusgui.backbones.{module}"), family)

@@ -8,29 +8,21 @@ import torch
 from PIL import Image
 from torch import Tensor
 from transformers import SmolVLMForConditionalGeneration, SmolVLMProcessor
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from focusgui.backbones.base import Backbone, Media, Modality
-from focusgui.backbones.ears import Ears
-from focusgui.errors import FocusError
 from focusgui.observation import Observation
-from focusgui.prompt import HISTORY_LABEL
-from focusgui.settings import Inputs
 
 MAX_TILES = 6  # along one side: the vocabulary's tags end at <row_6_col_6>
 
 
 class Compact(Backbone):
-    hears = False
     stop_token = "<end_of_utterance>"
     model_class = SmolVLMForConditionalGeneration
     processor_class = SmolVLMProcessor
 
-    def __init__(
-        self, name: str, model: Any, processor: Any, inputs: Inputs, ears: Ears | None, revision: str | None
-    ) -> None:
-        if ears is None:
-            raise FocusError(f"{name} hears only through Whisper, so the whisper setting cannot be empty")
-        super().__init__(name, model, processor, inputs, ears, revision)
+    def __init__(self, name: str, model: Any, *others: Any) -> None:
+        super().__init__(name, model, *others)
         vision = model.config.vision_config
         self.largest_tile = vision.image_size
         self.cell = vision.patch_size * model.config.scale_factor  # pixels along one token's side
@@ -53,17 +45,16 @@ class Compact(Backbone):
         # The screenshot came last. Its tokens run tile by tile; the grid runs row by row.
         cells = (labels == Modality.SCREEN).nonzero().view(len(tiles), len(tiles[0]), side, side)
         grid = cells.transpose(1, 2).reshape(len(tiles) * side, -1)
-        return Media(ids, embeds, torch.arange(len(ids), device=self.device), labels, grid)
+        return Media(ids, embeds, torch.arange(len(ids), device=self.device), labels, grid, embeds[None][:0])
 
-    def pictures_of(self, seen: Observation) -> list[tuple[str, Image.Image, int, Modality]]:
-        """Each picture with the text before it and its pixel budget."""
-        inputs, pictures = self.inputs, []
-        if seen.history_screenshot is not None:
-            pictures.append((HISTORY_LABEL, seen.history_screenshot, inputs.history_pixels, Modality.HISTORY))
-        if seen.clip is not None:
-            frames, _ = seen.clip.last(inputs.seconds).sample(inputs.frames)
-            pictures += [("Frame:", frame, inputs.frame_pixels, Modality.VIDEO) for frame in frames]
-        return [*pictures, ("Screen:", seen.screenshot, inputs.screen_pixels, Modality.SCREEN)]
+    def own_forward(self, seen: Observation, following: Tensor) -> Any:
+        """It takes tiles of one size a call, so each goes through its tower first."""
+        pictures = [self.tiles(image, pixels) for _, image, pixels, _ in self.pictures_of(seen)]
+        features = [self.see(tile) for rows in pictures for row in rows for tile in row]
+        ids = torch.cat([self.embed_media(seen).ids, following])[None]
+        return self.model(
+            ids, mm_encoder_outputs={"image": BaseModelOutputWithPooling(pooler_output=features)}
+        )
 
     def tiles(self, image: Image.Image, pixels: int) -> list[list[Image.Image]]:
         """Rows of square tiles within the budget.

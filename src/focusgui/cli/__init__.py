@@ -3,7 +3,19 @@
 import os
 import sys
 
-from focusgui.cli.commands import app
+import typer
+
+from focusgui.cli import analysis, live, offline, upkeep
+
+app = typer.Typer(
+    help="Teach a frozen multimodal model to operate a phone or web page by sight and sound.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (offline, live, analysis, upkeep):
+    app.add_typer(group.app)
 
 
 def main() -> None:

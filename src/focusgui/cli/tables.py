@@ -1,6 +1,11 @@
 """Results as text."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from focusgui.catalogue import Entry
+    from focusgui.live.loop import Turn
 
 COLUMNS = {
     "type_match": "Type",
@@ -13,33 +18,106 @@ COLUMNS = {
 
 def scores(metrics: dict[str, Any]) -> None:
     print("{episodes} episodes, rule {rule}, {invalid_outputs} invalid outputs".format_map(metrics))
+    overall = [*_rows({"overall": metrics}), ["90% interval", "", *_spans(metrics["intervals"])]]
+    if gains := metrics.get("differences"):
+        overall += [["gain", "", *_values(gains, "+")], ["90% interval", "", *_spans(gains)]]
     depths = {f"step {depth}": row for depth, row in metrics["by_depth"].items()}
-    _table({"overall": metrics}, metrics["by_dimension"], depths, metrics["by_action"])
+    _table(
+        ["Per cent", "Steps", *COLUMNS.values()],
+        overall,
+        *map(_rows, (metrics["by_dimension"], depths, metrics["by_action"])),
+    )
 
 
 def comparison(results: dict[str, dict[str, Any]]) -> None:
     first = next(iter(results.values()))
     print(f"\n{first['episodes']} unseen synthetic episodes, rule {first['rule']}")
-    _table({f"{name} ({row['settings']['decoding']})": row for name, row in results.items()})
+    named = {f"{name} ({row['settings']['decoding']})": row for name, row in results.items()}
+    _table(["Per cent", "Steps", *COLUMNS.values()], _rows(named))
 
 
-def _table(*sections: dict[str, dict[str, Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
+def ablation(found: dict[str, Any]) -> None:
+    print(
+        "{episodes} episodes, rule {rule}, seeds {seeds}; {encoded_steps} steps were encoded".format_map(
+            found
+        )
+    )
+    studies: dict[str, list[list[str]]] = {}
+    for name, row in found["variants"].items():
+        own, gains = row["intervals"], row["differences"]
+        gain = [_values(gains, "+")[1], _spans(gains)[1], row["baseline"]] if name != row["baseline"] else []
+        studies.setdefault(row["study"], []).append([name, *_values(own)[:2], _spans(own)[1], *gain])
+    _table(["Per cent", "Type", "Exact", "90% interval", "Gain", "90% interval", "Over"], *studies.values())
 
-    columns = (Column(name, justify="right") for name in ("Steps", *COLUMNS.values()))
-    table = Table("Per cent", *columns, box=box.HORIZONTALS, padding=(0, 0, 0, 1))
-    for section in sections:
-        for name, row in section.items():
-            cells = ("-" if row.get(key) is None else f"{100 * row[key]:.1f}" for key in COLUMNS)
-            table.add_row(name, str(row["steps"]), *cells)
-        table.add_section()
-    Console(markup=False, emoji=False).print(table)
+
+def probe(found: dict[str, Any]) -> str:
+    from focusgui.results import PROBE_FIGURES
+
+    lines = ["{steps} steps of {episodes} episodes; gains are in {unit}".format_map(found)]
+    for name, gain in found["mean_gain"].items():
+        if gain is not None:
+            lines.append(f"{name:8} dominant in {found['dominant'][name]:6.1%}, mean gain {gain:+.3f}")
+    figures = (f"{label}: {found[key]:.2%}" for key, label in PROBE_FIGURES.items() if found[key] is not None)
+    return "\n".join([*lines, *figures])
 
 
 def inspection(report: dict[str, Any]) -> str:
     lines = [f"{report['episodes']} episodes, {report['steps']} steps"]
-    for name in ("split", "modalities", "actions", "dimensions"):
-        lines.append(f"{name}: " + ", ".join(f"{key} {count}" for key, count in report[name].items()))
+    for name in filter(report.get, ("split", "modalities", "actions", "left_out", "dimensions")):
+        counts = ", ".join(f"{key} {count}" for key, count in report[name].items())
+        lines.append(f"{name.replace('_', ' ')}: {counts}")
+    if longest := report["longest_prompt"]:
+        lines.append("longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
     return "\n".join([*lines, f"{len(report['problems'])} problems", *report["problems"]])
+
+
+def turn(taken: "Turn") -> None:
+    action, priorities = taken.decision.action, taken.decision.priorities or {}
+    weights = " ".join(
+        f"{name} {share:.0%}" for name, share in sorted(priorities.items(), key=lambda p: -p[1])[:3]
+    )
+    words = action.to_history() if action else f"invalid: {taken.decision.output[:60]!r}"
+    heard = "sound" if taken.audible else "silence"
+    print(f"{taken.step:3}  {words:40} {sum(taken.seconds.values()):5.2f} s  {heard:8} {weights}", flush=True)
+
+
+def backbones(entries: Iterable["Entry"]) -> None:
+    for entry in entries:
+        print(f"{entry.name:18}{entry.source}")
+        print(f"{'':18}{entry.modalities}; about {entry.gigabytes:g} GB of weights in bfloat16")
+        print(f"{'':18}verified: {entry.verified}")
+
+
+def _rows(groups: dict[str, dict[str, Any]]) -> list[list[str]]:
+    return [
+        [
+            name,
+            str(row["steps"]),
+            *("-" if row.get(key) is None else f"{100 * row[key]:.1f}" for key in COLUMNS),
+        ]
+        for name, row in groups.items()
+    ]
+
+
+def _values(found: dict[str, list[float]], sign: str = "") -> list[str]:
+    return [f"{100 * found[key][0]:{sign}.1f}" if key in found else "-" for key in COLUMNS]
+
+
+def _spans(found: dict[str, list[float]]) -> list[str]:
+    return [
+        f"{100 * found[key][1]:.0f}..{100 * found[key][2]:.0f}" if key in found else "-" for key in COLUMNS
+    ]
+
+
+def _table(header: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(name, justify="right") for name in header[1:])
+    table = Table(header[0], *columns, box=box.HORIZONTALS, padding=(0, 0, 0, 1))
+    for section in sections:
+        for row in section:
+            table.add_row(*row)
+        table.add_section()
+    Console(markup=False, emoji=False).print(table)

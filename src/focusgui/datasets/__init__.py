@@ -1,44 +1,104 @@
-"""Find a dataset, on disk or on the Hugging Face hub, and read its episodes."""
+"""Find a dataset, on disk or on the Hugging Face hub, recognise its layout, and read its episodes."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from focusgui.datasets import omnigui
+from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui
+from focusgui.datasets.rows import Problems
 from focusgui.episodes import Episode
 from focusgui.errors import FocusError, explain
+from focusgui.files import inside, read_rows
+from focusgui.progress import note
 
 Data = str | Path | Sequence[Episode]
+_JSON = (".json", ".jsonl")
 
 
 def load_episodes(data: Data, *, media: bool = True) -> list[Episode]:
     """Read a dataset folder, its index file or a hub dataset id. Episodes pass through unchanged.
 
-    With `media=False`, only the index of a hub dataset is downloaded.
+    With `media=False`, media are downloaded or unpacked only if the layout needs them for the answers.
     """
     if not isinstance(data, str | Path):
         return list(data)
-    return omnigui.read(find_index(data, media))
+    problems = Problems()
+    episodes = read(data, problems, media)
+    problems.require_none()
+    if counts := left_out(episodes):
+        listed = ", ".join(f"{name} {count}" for name, count in counts.items())
+        note(f"Left out {sum(counts.values())} steps whose actions are outside our 13: {listed}")
+    return episodes
 
 
-def find_index(data: str | Path, media: bool = True) -> Path:
+def left_out(episodes: Iterable[Episode]) -> dict[str, int]:
+    return dict(Counter(name for episode in episodes for name in episode.left_out).most_common())
+
+
+def read(data: str | Path, problems: Problems, media: bool = True) -> list[Episode]:
+    """The episodes that can be read. What is wrong with the others goes into `problems`."""
     path = Path(data).expanduser()
     if not path.exists():
         path = _download(str(data), media)
-    for index in (path, path / omnigui.INDEX, path / "data" / omnigui.INDEX):
-        if index.is_file():
-            return index
-    raise FocusError(f"{data} has no {omnigui.INDEX}; give the dataset's folder or its index file")
+    episodes = _read_folder(path, problems, media) if path.is_dir() else _read_file(path, problems, media)
+    for key, count in Counter(episode.key for episode in episodes).items():
+        if count > 1:
+            problems.append(f"{data}: {count} episodes are named {key}")
+    if not episodes and not problems:
+        raise FocusError(f"{data} holds no episodes")
+    return episodes
+
+
+def _read_folder(folder: Path, problems: Problems, media: bool) -> list[Episode]:
+    indexes = [path for path in (folder / omnigui.INDEX, folder / "data" / omnigui.INDEX) if path.exists()][
+        :1
+    ]
+    if not indexes:
+        if (folder / odyssey.ANNOTATIONS).is_dir():
+            return odyssey.read(folder, problems)
+        if androidcontrol.shards(folder):
+            return androidcontrol.read(folder, problems, media)
+        indexes = sorted(p for p in folder.iterdir() if p.suffix in _JSON and p.name != androidcontrol.SPLITS)
+        if not indexes and any(aitz.find(folder)):
+            return aitz.read(folder, problems)
+    if len(indexes) != 1:
+        found = f"several JSON files ({indexes[0].name}, {indexes[1].name})" if indexes else "no known layout"
+        raise FocusError(f"{folder} has no {omnigui.INDEX}, and {found}; give the dataset's index file")
+    try:
+        inside(folder, indexes[0].absolute())
+    except ValueError as error:
+        raise FocusError(f"cannot read {indexes[0]}: {error}") from error
+    return _read_file(indexes[0], problems, media)
+
+
+def _read_file(path: Path, problems: Problems, media: bool) -> list[Episode]:
+    if path.name == omnigui.INDEX:  # the usual case, which should not be parsed twice
+        return omnigui.read(path, problems)
+    if path in androidcontrol.shards(path.parent):
+        return androidcontrol.read(path, problems, media)
+    first = next((row for _, row in read_rows(path) if isinstance(row, dict)), {})
+    if "screenshots" in first and "actions" in first:
+        return androidcontrol.read(path, problems, media)
+    if "result_touch_yx" in first:
+        return aitz.read(path, problems)
+    if "train" in first and "test" in first:
+        return odyssey.read(path, problems)
+    return omnigui.read(path, problems)
 
 
 def _download(name: str, media: bool) -> Path:
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or name.endswith(".json") or Path(name).parent.is_dir():
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or name.endswith(_JSON) or Path(name).parent.is_dir():
         raise FocusError(f"{name}: no such file or folder")
     from huggingface_hub import snapshot_download
 
-    patterns = None if media else [f"*{omnigui.INDEX}"]
+    download = partial(snapshot_download, name, repo_type="dataset")
     try:
-        return Path(snapshot_download(name, repo_type="dataset", allow_patterns=patterns))
+        folder = Path(download(allow_patterns=None if media else [f"*{omnigui.INDEX}"]))
+        if not media and not any(folder.rglob(omnigui.INDEX)):  # other layouts have no one index
+            folder = Path(download())
+        return folder
     except (OSError, ValueError) as error:
         raise FocusError(
             f"{name} is neither a folder nor a hub dataset in reach: {explain(error)}"

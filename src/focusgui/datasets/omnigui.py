@@ -1,28 +1,28 @@
-"""The OmniGUI layout: `merged_sorted.json`, one row a step, beside `benchmark/<app>/media/`."""
+"""The OmniGUI layout: one row a step, with the media in `benchmark/` or beside the index."""
 
-import json
-import posixpath
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
+from focusgui import limits
 from focusgui.actions import SWIPES, TOUCHES, ActionType
-from focusgui.episodes import Box, Episode, Gold, Step
-from focusgui.errors import FocusError, explain
+from focusgui.boxes import Box, Pair, on_screen
+from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, screen_size
+from focusgui.episodes import Episode, Gold, Step, with_history
+from focusgui.files import read_rows
 
 INDEX = "merged_sorted.json"
 MEDIA = "benchmark"
+FORMAT_VERSION = 1  # of the rows that we write
 # The benchmark prompts in English for these apps, and with `instruction` for all others.
 ENGLISH_APPS = frozenset(
     "amazon duolingo googletranslate imdb instagram redbulltv snapchat spotify tasty ted tiktok vimeo x "
     "youtube".split()
 )
-
-Pair = tuple[float, float]
-Region = tuple[Pair, Pair] | Pair  # two corners, or a bare point
-FromText = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
+Region = tuple[Pair, Pair] | tuple[float, float, float, float] | Pair  # two corners, or a bare point
 
 
 def _named(*names: str, **options: Any) -> Any:
@@ -33,79 +33,85 @@ class _Past(BaseModel):
     action_text: str
 
 
-class _Row(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-
-    app: str
+class _Row(Row):
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
+    app: str = "app"
     episode_id: str
     step_index: int = _named("step_index", "step_id", ge=0)
-    instruction: str = ""
-    instruction_en: str = ""
-    image_path: str = _named("current_image", "image", "image_path")
-    video_path: str | None = _named("current_video", "video", "video_path", default=None)
-    audio_path: str | None = _named("current_audio", "audio", "audio_path", default=None)
-    history_screenshot_path: str | None = None
-    image_width: int = Field(gt=0)
-    image_height: int = Field(gt=0)
-    action_history: tuple[_Past, ...] = ()
+    instruction: Text = ""
+    instruction_en: Text = ""
+    image_path: Relative = _named("image_path", "current_image", "image")
+    video_path: Relative | None = _named("video_path", "current_video", "video", default=None)
+    audio_path: Relative | None = _named("audio_path", "current_audio", "audio", default=None)
+    history_screenshot_path: Relative | None = None
+    image_width: int | None = Field(default=None, gt=0)
+    image_height: int | None = Field(default=None, gt=0)
+    action_history: Annotated[tuple[_Past, ...] | None, FromText] = None
     result_action_type: Annotated[ActionType, BeforeValidator(ActionType.read)]
     result_touch_xy: Annotated[Region | None, FromText] = None
     result_lift_xy: Annotated[tuple[Region, Region] | None, FromText] = None
-    result_action_text: str | None = None
+    result_action_text: Text | None = None
     task_category_full: str | None = None
     cue: str | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty(cls, row: Any) -> Any:
-        return {k: v for k, v in row.items() if v is not None and v != ""} if isinstance(row, dict) else row
 
-
-def read(index: Path, problems: list[str] | None = None) -> list[Episode]:
-    """Read an index, opening no media. A bad row raises, unless there is a list to note it in."""
-    try:
-        rows = json.loads(index.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise FocusError(f"{index} is not valid JSON: {error}") from error
-    if not isinstance(rows, list) or not rows:
-        raise FocusError(f"{index} must hold a JSON array with one object for each step")
-    root = index.parent / MEDIA
+def read(index: Path, problems: Problems) -> list[Episode]:
+    root = index.parent
+    prefix = f"{MEDIA}/" if (root / MEDIA).is_dir() else ""
     groups: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
-    for number, row in enumerate(rows, 1):
+    with_own_history = set()
+    for number, fields in read_rows(index):
         try:
-            step = _step(_Row.model_validate(row), root)
-            if groups[step.app, step.episode_id].setdefault(step.index, step) is not step:
+            row = _Row.model_validate(fields)
+            step = _step(row, root, prefix)
+            if groups[row.app, row.episode_id].setdefault(step.index, step) is not step:
                 raise ValueError("this step is listed twice")
-        except ValueError as error:
-            message = f"{index}, row {number}{_whose(row)}: {explain(error)}"
-            if problems is None:
-                raise FocusError(message) from error
-            problems.append(message)
-    return [Episode(*key, tuple(steps[i] for i in sorted(steps))) for key, steps in sorted(groups.items())]
+            if row.action_history:
+                with_own_history.add((row.app, row.episode_id))
+        except (ValueError, RecursionError) as error:
+            problems.note(f"{index}, row {number}{_whose(fields)}", error)
+    episodes = []
+    for key, numbered in sorted(groups.items()):
+        steps = tuple(numbered[number] for number in sorted(numbered))
+        episodes.append(Episode(*key, steps if key in with_own_history else _implied_history(steps)))
+    return episodes
+
+
+def _implied_history(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    return tuple(
+        replace(implied, history_screenshot=step.history_screenshot or implied.history_screenshot)
+        for step, implied in zip(steps, with_history(steps), strict=True)
+    )
 
 
 def _whose(row: Any) -> str:
     if not isinstance(row, dict):
         return ""
-    return f" ({row.get('app')}/{row.get('episode_id')} step {row.get('step_index', row.get('step_id'))})"
+    step = row.get("step_index", row.get("step_id"))
+    return f" ({row.get('app', 'app')!s:.80}/{row.get('episode_id')!s:.80} step {step!s:.20})"
 
 
-def _step(row: _Row, root: Path) -> Step:
+def _step(row: _Row, root: Path, prefix: str) -> Step:
     english = row.instruction_en if row.app in ENGLISH_APPS else ""
     goal = english or row.instruction or row.instruction_en
     if not goal:
         raise ValueError("instruction: the goal is missing")
-    others = row.history_screenshot_path, row.video_path, row.audio_path
-    earlier, video, audio = (name and _inside(name) for name in others)
+    history = tuple(past.action_text for past in row.action_history or ())
+    if len(goal) + sum(map(len, history)) > limits.TEXT_CHARACTERS:
+        raise ValueError(f"the goal and history are longer than {limits.TEXT_CHARACTERS:,} characters")
+    # People write paths from the index's folder as often as from `benchmark/`.
+    names = row.image_path, row.history_screenshot_path, row.video_path, row.audio_path
+    image, earlier, video, audio = (name and prefix + name.removeprefix(prefix) for name in names)
+    assert image is not None
     return Step(
         app=row.app,
         episode_id=row.episode_id,
         index=row.step_index,
         goal=goal,
-        history=tuple(past.action_text for past in row.action_history),
-        gold=_gold(row),
+        history=history,
+        gold=_gold(row, screen_size(root, image, row.image_width, row.image_height)),
         root=root,
-        screenshot=_inside(row.image_path),
+        screenshot=image,
         history_screenshot=earlier,
         video=video,
         audio=audio,
@@ -114,15 +120,8 @@ def _step(row: _Row, root: Path) -> Step:
     )
 
 
-def _inside(name: str) -> str:
-    path = posixpath.normpath(name.replace("\\", "/"))
-    if path.startswith(("/", "../")) or path[1:2] == ":":
-        raise ValueError(f"{name} is outside the dataset's {MEDIA} folder")
-    return path
-
-
-def _gold(row: _Row) -> Gold:
-    kind, size = row.result_action_type, (row.image_width, row.image_height)
+def _gold(row: _Row, size: tuple[int, int]) -> Gold:
+    kind = row.result_action_type
     if kind in TOUCHES:
         if row.result_touch_xy is None:
             raise ValueError(f"{kind.name} needs a box in result_touch_xy")
@@ -137,9 +136,7 @@ def _gold(row: _Row) -> Gold:
 
 
 def _box(region: Any, size: tuple[int, int]) -> Box:
-    """Sort the corners and clip them to the screen."""
-    (x1, y1), (x2, y2) = region if isinstance(region[0], tuple) else (region, region)
-    left, top, right, bottom = min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
-    if right < 0 or bottom < 0 or left > size[0] or top > size[1]:
-        raise ValueError(f"the box {json.dumps(region)} is off the {size[0]}x{size[1]} screen")
-    return max(left, 0), max(top, 0), min(right, size[0]), min(bottom, size[1])
+    first, second = region if isinstance(region[0], tuple) else (region[:2], region[-2:])
+    if 0 < max(*first, *second) <= 1 and any(value % 1 for value in (*first, *second)):
+        raise ValueError(f"the box {list(region)} looks like fractions of the screen; give pixels")
+    return on_screen(first, second, size)

@@ -124,13 +124,27 @@ def _attention(
     return output.transpose(0, 1)[None], None
 
 
-def run(decoder: Any, embeds: Tensor, positions: Tensor, plan: Prefill | Suffixes) -> Tensor:
+def deep_options(deep: Tensor | None, length: int) -> dict[str, Any]:
+    """The decoder's arguments for `Media.deep`, which may end before the tokens do."""
+    if deep is None or not len(deep):
+        return {}
+    layers = list(F.pad(deep, (0, 0, 0, length - deep.shape[1])))
+    return {"deepstack_visual_embeds": layers, "visual_pos_masks": torch.ones(1, length, dtype=torch.bool)}
+
+
+def run(
+    decoder: Any, embeds: Tensor, positions: Tensor, plan: Prefill | Suffixes, deep: Tensor | None = None
+) -> Tensor:
     """Last hidden states (T, d) of embeddings (T, d) at positions (T,) or (3, T)."""
     AttentionInterface.register(NAME, _attention)
     stock, decoder.config._attn_implementation = decoder.config._attn_implementation, NAME
     try:
         output = decoder(
-            inputs_embeds=embeds[None], position_ids=positions.unsqueeze(-2), use_cache=False, plan=plan
+            inputs_embeds=embeds[None],
+            position_ids=positions.unsqueeze(-2),
+            use_cache=False,
+            plan=plan,
+            **deep_options(deep, len(embeds)),
         )
     finally:
         decoder.config._attn_implementation = stock

@@ -1,13 +1,11 @@
 """The one pass of the frozen backbone that each step gets."""
 
 import hashlib
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from importlib.metadata import version
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -22,10 +20,10 @@ from focusgui.errors import FocusError
 from focusgui.focus import pixels
 from focusgui.focus.channels import pool_channels, project
 from focusgui.focus.percept import Percept, find_words, history_verbs, word_marks, word_pooling
-from focusgui.observation import Observation, observe, read_media
+from focusgui.observation import Observation, content, observe
 from focusgui.settings import Inputs
 
-ENCODING = 1  # raise it with any change to what a step encodes to, so that no stored step is stale
+ENCODING = 2  # raise it with any change to what a step encodes to, so that no stored step is stale
 LEAST_GAZE = -20  # log attention; below this it is all the same
 READ_AHEAD = 4  # steps whose media are decoded while the model works
 
@@ -36,9 +34,11 @@ class Encoded:
 
     embeds: Tensor  # (L, d)
     positions: Tensor  # (L,) or (3, L)
+    deep: Tensor  # (n, L, d)
     keys: Tensor  # (layers, KV heads, tokens after the shared opening, head width)
     values: Tensor
     channels: Tensor  # (2822,)
+    tokens: Tensor  # how many of each Modality; for a model that cannot hear, Whisper's states count as audio
     percept: Percept
 
     def tensors(self) -> dict[str, Tensor]:
@@ -53,7 +53,7 @@ class Encoded:
         return cls(**own, percept=percept)
 
 
-def channels_of(observation: Observation, prompt: Prompt, states: Tensor) -> Tensor:
+def channels_of(observation: Observation, prompt: Prompt, states: Tensor, has_grid: bool) -> Tensor:
     """The paper's channels, from the projected hidden states of a whole prompt."""
     labels = prompt.labels.cpu()
     return pool_channels(
@@ -66,6 +66,7 @@ def channels_of(observation: Observation, prompt: Prompt, states: Tensor) -> Ten
         video=states[labels == Modality.VIDEO],
         step=observation.step,
         history=len(observation.history),
+        spatial=has_grid,
     )
 
 
@@ -74,7 +75,6 @@ class Engine:
         self.backbone, self.store = backbone, store or Store()
         self.passes = 0  # how many steps were encoded and not found in the store
         self._stamp = f"{ENCODING} {version('focusgui')} {version('transformers')} {backbone.fingerprint}"
-        self._digests: dict[tuple[Path, int, int], str] = {}
         # The opening is the same for all steps, but for its last token, which may merge with what follows.
         ids = torch.tensor(backbone.markup(backbone.opening)[:-1], device=backbone.device)
         plan = Prefill()
@@ -83,12 +83,23 @@ class Engine:
                 backbone.decoder, backbone.embed_tokens(ids), torch.arange(len(ids)).to(ids), plan
             )
         self.shared = Past(plan.keys, plan.values)
+        if not backbone.proven:
+            from focusgui.engine import conformance
+
+            conformance.require_exact(self)
+            self.passes = 0
 
     @torch.no_grad()
     def prefill(self, prompt: Prompt, plan: Prefill) -> Tensor:
         """Last hidden states (L, d) of a whole prompt."""
         start, plan.past = len(self._opening), self.shared
-        hidden = run(self.backbone.decoder, prompt.embeds[start:], prompt.positions[..., start:], plan)
+        hidden = run(
+            self.backbone.decoder,
+            prompt.embeds[start:],
+            prompt.positions[..., start:],
+            plan,
+            prompt.deep[:, start:],
+        )
         return torch.cat([self._opening, hidden])
 
     def encode(self, observation: Observation) -> Encoded:
@@ -114,11 +125,16 @@ class Engine:
             motion=motion,
             verbs=history_verbs(observation.history),
         )
+        tokens = prompt.labels.cpu().bincount(minlength=len(Modality))
+        if prompt.sound_states is not None:
+            tokens[Modality.AUDIO] = len(prompt.sound_states)
         return Encoded(
             prompt.embeds,
             prompt.positions,
+            prompt.deep,
             *plan.stacked(),
-            channels_of(observation, prompt, states),
+            channels_of(observation, prompt, states, self.backbone.has_grid),
+            tokens,
             percept,
         )
 
@@ -134,10 +150,7 @@ class Engine:
                 yield self._finish(*ahead.popleft())
 
     def _read(self, step: Step) -> tuple[str, Encoded | Observation]:
-        names = step.screenshot, step.history_screenshot, step.video, step.audio
-        media = [name and read_media(step, name, self._digest) for name in names]
-        content = json.dumps([self._stamp, step.goal, step.index, step.history, step.gold.size, media])
-        key = hashlib.sha256(content.encode()).hexdigest()
+        key = hashlib.sha256(f"{self._stamp} {content(step)}".encode()).hexdigest()
         stored = self.store.get(key)
         return key, Encoded.from_tensors(stored) if stored else observe(step, self.backbone.inputs)
 
@@ -152,14 +165,6 @@ class Engine:
         self.store.put(key, encoded.tensors())
         return encoded
 
-    def _digest(self, path: Path) -> str:
-        status = path.stat()
-        known = path, status.st_size, status.st_ctime_ns
-        if known not in self._digests:
-            with path.open("rb") as file:
-                self._digests[known] = hashlib.file_digest(file, "sha256").hexdigest()
-        return self._digests[known]
-
 
 def open_engine(
     backbone: str | Engine,
@@ -167,10 +172,11 @@ def open_engine(
     precision: Precision,
     store: Store | None,
     revision: str | None = None,
+    trust_remote_code: bool = False,
 ) -> Engine:
     """Load a backbone by name, or check that a loaded engine is what the options ask for."""
     if not isinstance(backbone, Engine):
-        return Engine(load_backbone(str(backbone), inputs, precision, revision), store)
+        return Engine(load_backbone(str(backbone), inputs, precision, revision, trust_remote_code), store)
     frozen = backbone.backbone
     if inputs not in (None, frozen.inputs) or precision not in ("auto", frozen.precision):
         raise FocusError("this engine was loaded with other input settings or another precision")

@@ -7,7 +7,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from focusgui.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point
+from focusgui.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point, swipe_type
 from focusgui.backbones.base import Backbone
 from focusgui.engine.decode import MAX_TOKENS, Writer, decode
 from focusgui.engine.suffix import Prompts
@@ -62,7 +62,8 @@ class Schema:
         start = yield from self._point(due, '],"end_coordinate":[')
         end = yield from self._point(due, "]}")
         # A path that runs against the swipe's own direction is no valid swipe.
-        return Action(kind, start, end) if _direction(start, end) == kind else Action(kind, *SWIPES[kind])
+        valid = start != end and swipe_type(end[0] - start[0], end[1] - start[1]) == kind
+        return Action(kind, start, end) if valid else Action(kind, *SWIPES[kind])
 
     def _point(self, due: list[int], after: str) -> Writer[Point]:
         return (yield from self._number(due, ",")), (yield from self._number(due, after))
@@ -100,10 +101,3 @@ def _opening(kind: ActionType) -> str:
     """The JSON of an action as far as its type decides it."""
     text = Action(kind, (0, 0), (0, 0), "").to_json()
     return text.removesuffix('"}') if kind == ActionType.INPUT else "".join(text.partition("[")[:2])
-
-
-def _direction(start: Point, end: Point) -> ActionType | None:
-    right, down = end[0] - start[0], end[1] - start[1]
-    if abs(right) > abs(down):
-        return ActionType.SWIPE_RIGHT if right > 0 else ActionType.SWIPE_LEFT
-    return ActionType.SWIPE_DOWN if down > 0 else ActionType.SWIPE_UP if down < 0 else None

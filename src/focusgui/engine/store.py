@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 import uuid
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 GB = 10**9
 DISK_BUDGET = 30 * GB
+RESERVE = GB  # of the disk stays free, whatever other jobs write
+CHECKSUM = "checksum"
 SUFFIX = ".encoded.safetensors"  # marks our own files in a folder that may hold others
 
 
@@ -31,6 +34,7 @@ class Store:
         sharers = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # launched processes on this machine
         memory = psutil.virtual_memory().total / 4 if memory_gb is None else memory_gb * GB
         self.memory_left = memory / sharers
+        self.verified = set[str]()
         self.opened = time.time()
         self.older = self._files()[::-1]  # the least recently used is last
         self.used = sum(size for _, size, _ in self.older)
@@ -48,11 +52,17 @@ class Store:
         path = self.folder / (key + SUFFIX)
         try:
             os.utime(path)
-            return load_file(path)  # mapped, so the system's page cache decides what stays in memory
+            tensors = load_file(path)  # mapped, so the system's page cache decides what stays in memory
         except (OSError, SafetensorError):  # never stored, evicted or cut short
             return None
+        stated = tensors.pop(CHECKSUM, None)
+        if key not in self.verified and (stated is None or stated.tolist() != [_checksum(tensors)]):
+            return None
+        self.verified.add(key)
+        return tensors
 
     def put(self, key: str, tensors: "dict[str, Tensor]") -> None:
+        import torch
         from safetensors import SafetensorError
         from safetensors.torch import save_file
 
@@ -65,9 +75,12 @@ class Store:
             scratch = self.folder / (uuid.uuid4().hex + SUFFIX)
             try:
                 self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # entries reveal the screens
-                save_file(tensors, scratch)
+                if shutil.disk_usage(self.folder).free < size + RESERVE:
+                    raise OSError("the disk is nearly full")
+                save_file(tensors | {CHECKSUM: torch.tensor([_checksum(tensors)])}, scratch)
                 scratch.replace(self.folder / (key + SUFFIX))
                 self.disk_left -= size
+                self.verified.add(key)
             except (OSError, SafetensorError) as error:
                 note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
                 self.disk_budget = self.disk_left = 0
@@ -102,3 +115,14 @@ class Store:
         for _, size, path in self._files():
             path.unlink(missing_ok=True)
             self.disk_left += size
+
+
+def _checksum(tensors: "dict[str, Tensor]") -> int:
+    import torch
+
+    total = 0
+    for name, tensor in sorted(tensors.items()):
+        total = zlib.crc32(f"{name} {tensor.dtype} {tensor.shape}".encode(), total)
+        if tensor.numel():
+            total = zlib.crc32(tensor.flatten().view(torch.uint8).numpy().data, total)
+    return total

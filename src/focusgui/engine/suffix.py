@@ -20,6 +20,7 @@ class Prompts(NamedTuple):
     shared: Past
     steps: Sequence[Encoded]
     residuals: Tensor  # (B, K, d)
+    additive: bool = True  # otherwise the residuals replace the embeddings
 
     def states_before(self, targets: Sequence[list[int]]) -> list[Tensor]:
         """For each prompt, the hidden states that predict its target's tokens."""
@@ -31,12 +32,12 @@ class Continuation:
     """Prompts that are being fed further tokens."""
 
     def __init__(self, prompts: Prompts) -> None:
-        backbone, shared, steps, residuals = prompts
+        backbone, shared, steps, residuals, additive = prompts
         self.backbone, device, k = backbone, backbone.device, residuals.shape[1]
         prefixes = [Past(s.keys[:, :, :-k].to(device), s.values[:, :, :-k].to(device)) for s in steps]
         self.plan = Suffixes(shared, prefixes)
         tails = torch.stack([step.embeds[-k:].to(device) for step in steps])
-        self.unfed = list(tails + residuals.to(tails))
+        self.unfed = list(additive * tails + residuals.to(tails))
         self.positions = [step.positions[..., -k:].to(device) for step in steps]
 
     def feed(self, tokens: dict[int, list[int]]) -> list[Tensor]:

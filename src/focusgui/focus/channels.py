@@ -41,7 +41,14 @@ def split_channels(channels: Tensor) -> dict[str, Tensor]:
 
 
 def pool_channels(
-    tokens: Tensor, text: Tensor, screen: Tensor, audio: Tensor, video: Tensor, step: int, history: int
+    tokens: Tensor,
+    text: Tensor,
+    screen: Tensor,
+    audio: Tensor,
+    video: Tensor,
+    step: int,
+    history: int,
+    spatial: bool = True,
 ) -> Tensor:
     """All channels end to end, in the order of CHANNELS.
 
@@ -49,7 +56,8 @@ def pool_channels(
     """
     modalities = [_mean_max(states) for states in (text, screen.flatten(0, 1), audio, video)]
     state = torch.tensor([step, history]) / HORIZON
-    return torch.cat([*modalities, state, tokens.mean(0), tokens[-1], _spatial(screen, tokens[-1])])
+    places = _spatial(screen, tokens[-1]) if spatial else torch.zeros(CHANNELS["spatial"])
+    return torch.cat([*modalities, state, tokens.mean(0), tokens[-1], places])
 
 
 def _mean_max(states: Tensor) -> Tensor:

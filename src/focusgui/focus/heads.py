@@ -21,6 +21,7 @@ class Advice:
     types: Tensor  # (13,) log-probabilities
     map: Tensor  # (fine rows, fine columns) probabilities
     text: str | None  # what to type, if it is in the goal or was heard
+    ends: Tensor  # (2, W + 1) log-probabilities of the first and last word to type
 
 
 def head_scores(percept: Percept, gold: Gold) -> Tensor:
@@ -68,7 +69,9 @@ class Heads(nn.Module):
         spans = (first[:-1, None] + last[:-1]).exp().triu() * percept.same_side()
         start, end = divmod(int(spans.argmax()), len(spans))
         text = percept.quote(start, end) if spans.max() > (first[-1] + last[-1]).exp() else None
-        return Advice(reading.types[0], logits.flatten().softmax(0).view_as(logits), text)
+        return Advice(
+            reading.types[0], logits.flatten().softmax(0).view_as(logits), text, torch.stack([first, last])
+        )
 
     def loss(self, percepts: Sequence[Percept], channels: Tensor, golds: Sequence[Gold]) -> Tensor:
         """Everything here comes from action labels alone."""

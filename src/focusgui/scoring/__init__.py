@@ -4,11 +4,11 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import get_args
 
 from focusgui.choices import Rule
 from focusgui.datasets import Data, load_episodes
-from focusgui.errors import FocusError
+from focusgui.errors import require_choice
+from focusgui.scoring.intervals import Run, differences, intervals
 from focusgui.scoring.metrics import Metrics, judge, summarise
 from focusgui.scoring.predictions import Outputs, read_predictions
 
@@ -26,14 +26,24 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def score(data: Data, predictions: str | Path | Outputs, rule: Rule = "default") -> Metrics:
-    """Score the episodes that the predictions name; `dataset_episodes` says how many the data has."""
-    require_rule(rule)
+def score(
+    data: Data,
+    predictions: str | Path | Outputs,
+    rule: Rule = "default",
+    against: str | Path | Outputs | None = None,
+) -> Metrics:
+    """Score the episodes that the predictions name; `dataset_episodes` says how many the data has.
+
+    With `against`, other predictions for the same episodes, `differences` has the paired gains over those.
+    """
+    require_choice("rule", rule, Rule)
     episodes = load_episodes(data, media=False)
-    outputs = read_predictions(Path(predictions)) if isinstance(predictions, str | Path) else predictions
-    return summarise(judge(episodes, outputs, rule), rule) | {"dataset_episodes": len(episodes)}
 
+    def judged(outputs: str | Path | Outputs) -> Run:
+        return judge(
+            episodes, read_predictions(Path(outputs)) if isinstance(outputs, str | Path) else outputs, rule
+        )
 
-def require_rule(rule: str) -> None:
-    if rule not in get_args(Rule):
-        raise FocusError(f"unknown rule {rule!r}; use {', '.join(get_args(Rule))}")
+    run = judged(predictions)
+    metrics = summarise(run, rule) | {"intervals": intervals([run]), "dataset_episodes": len(episodes)}
+    return metrics if against is None else metrics | {"differences": differences([run], [judged(against)])}

@@ -10,10 +10,18 @@ from focusgui.choices import Rule
 from focusgui.episodes import Episode, Step
 from focusgui.errors import FocusError
 from focusgui.scoring.predictions import Outputs
-from focusgui.scoring.rules import is_exact
+from focusgui.scoring.rules import is_exact, same_type
 
 Metrics = dict[str, Any]
-HEADLINE = ("type_match", "exact_match", "grounding", "success_rate", "goal_progress")
+NAMES = {
+    "type_match": "Type match",
+    "exact_match": "Exact match",
+    "grounding": "Grounding",
+    "success_rate": "Success rate",
+    "goal_progress": "Goal progress",
+}
+HEADLINE = tuple(NAMES)
+DEPTHS = ("0", "1", "2", "3+")
 
 
 class Verdict(NamedTuple):
@@ -28,7 +36,7 @@ def judge(episodes: Sequence[Episode], outputs: Outputs, rule: Rule = "default")
     """Verdicts for each episode that the outputs name. A step with no output is a miss."""
     unused, judged = dict(outputs), []
     for episode in episodes:
-        texts = [unused.pop((step.app, step.episode_id, step.index), None) for step in episode.steps]
+        texts = [unused.pop(step.key, None) for step in episode.steps]
         if any(text is not None for text in texts):
             judged.append(
                 [_verdict(step, text, rule) for step, text in zip(episode.steps, texts, strict=True)]
@@ -42,9 +50,13 @@ def _verdict(step: Step, output: str | None, rule: Rule) -> Verdict:
     action = parse_action(output or "")
     if action is None:
         return Verdict(step, output is not None, False, False, False)
-    return Verdict(
-        step, True, action.complete, action.type == step.gold.type, is_exact(action, step.gold, rule)
-    )
+    gold = step.gold
+    return Verdict(step, True, action.complete, same_type(action, gold, rule), is_exact(action, gold, rule))
+
+
+def progress(episode: Sequence[Verdict]) -> float:
+    """The leading run of exact steps, as a share of the episode."""
+    return len(list(takewhile(lambda verdict: verdict.exact, episode))) / len(episode)
 
 
 def step_metrics(verdicts: Sequence[Verdict]) -> Metrics:
@@ -57,12 +69,12 @@ def step_metrics(verdicts: Sequence[Verdict]) -> Metrics:
 
 
 def episode_metrics(episodes: Sequence[Sequence[Verdict]]) -> Metrics:
-    progress = [len(list(takewhile(lambda v: v.exact, steps))) / len(steps) for steps in episodes]
+    shares = list(map(progress, episodes))
     return {
         "episodes": len(episodes),
         **step_metrics([verdict for steps in episodes for verdict in steps]),
-        "success_rate": _mean([share == 1 for share in progress]),
-        "goal_progress": _mean(progress),
+        "success_rate": _mean([share == 1 for share in shares]),
+        "goal_progress": _mean(shares),
     }
 
 
@@ -77,7 +89,7 @@ def summarise(episodes: Sequence[Sequence[Verdict]], rule: Rule) -> Metrics:
         "invalid_outputs": sum(v.answered and not v.valid for v in verdicts),
         "missing_outputs": sum(not v.answered for v in verdicts),
         "by_dimension": {name: episode_metrics(group) for name, group in dimensions},
-        "by_depth": {("0", "1", "2", "3+")[depth]: step_metrics(group) for depth, group in depths},
+        "by_depth": {DEPTHS[depth]: step_metrics(group) for depth, group in depths},
         "by_action": {kind.name: step_metrics(group) for kind, group in actions},
     }
 

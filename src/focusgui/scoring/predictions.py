@@ -1,46 +1,72 @@
 """`predictions.jsonl`: one model output a line."""
 
+import base64
+import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict
+import numpy as np
+from PIL import Image
+from pydantic import Field
 
+from focusgui.datasets.rows import Row
+from focusgui.episodes import StepKey
 from focusgui.errors import FocusError, explain
+from focusgui.files import read_rows
+
+if TYPE_CHECKING:
+    from focusgui.policy import Decision
 
 PREDICTIONS = "predictions.jsonl"
-StepKey = tuple[str, str, int]  # app, episode id, step index
 Outputs = Mapping[StepKey, str]
 
 
-class _Line(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    app: str
+class Prediction(Row):
+    app: str = "app"
     episode_id: str
     step_index: int
-    output: str
+    output: str = ""
+    priorities: dict[str, float] | None = None
+    tokens: dict[str, int] | None = None
+    pointer_map: str | None = Field(default=None, pattern=r"^[A-Za-z0-9+/=]*$")  # a grey PNG, in base64
+    seconds: dict[str, float] | None = None  # of a live step
+
+    @property
+    def key(self) -> StepKey:
+        return self.app, self.episode_id, self.step_index
 
 
-def read_predictions(path: Path) -> Outputs:
+def to_line(key: StepKey, decision: "Decision", **more: Any) -> str:
+    fields = dict(zip(("app", "episode_id", "step_index"), key, strict=True))
+    fields |= {"output": decision.output, "priorities": decision.priorities, "tokens": decision.tokens}
+    if (chances := decision.pointer_map) is not None:
+        picture = io.BytesIO()
+        # The root keeps second choices visible.
+        Image.fromarray((255 * np.sqrt(chances / chances.max())).astype(np.uint8)).save(picture, "png")
+        fields["pointer_map"] = base64.b64encode(picture.getvalue()).decode()
+    return json.dumps(fields | more) + "\n"
+
+
+def read_lines(path: Path) -> Iterator[Prediction]:
     """Read the file, or the one in a folder that `eval` wrote."""
     path = path / PREDICTIONS if path.is_dir() else path
-    try:
-        data = path.read_bytes()
-        lines = data.decode(json.detect_encoding(data)).split("\n")
-    except (OSError, UnicodeError) as error:
-        raise FocusError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-    outputs: dict[StepKey, str] = {}
-    for number, text in enumerate(lines, 1):
-        if not text.strip():
-            continue
+    seen = set[StepKey]()
+    for number, fields in read_rows(path):
         try:
-            line = _Line.model_validate_json(text)
-            if (key := (line.app, line.episode_id, line.step_index)) in outputs:
+            line = Prediction.model_validate(fields)
+            if "output" not in fields:
+                raise ValueError("output: Field required")
+            if line.key in seen:
                 raise ValueError(f"{line.app}/{line.episode_id} step {line.step_index} is listed twice")
         except ValueError as error:
             raise FocusError(f"{path}, line {number}: {explain(error)}") from error
-        outputs[key] = line.output
-    if not outputs:
+        seen.add(line.key)
+        yield line
+    if not seen:
         raise FocusError(f"{path} holds no predictions")
-    return outputs
+
+
+def read_predictions(path: Path) -> Outputs:
+    return {line.key: line.output for line in read_lines(path)}

@@ -1,33 +1,84 @@
-"""When a predicted action counts as exactly right."""
+"""When a predicted action counts as right, under our rule and each benchmark's own."""
 
 import math
 
+from rapidfuzz.distance import Levenshtein
+
 from focusgui.actions import SCALE, SWIPES, TOUCHES, Action, ActionType, Point
+from focusgui.boxes import NEAREST, Pair, by_distance, centre, contains, grow
 from focusgui.choices import Rule
 from focusgui.episodes import Gold
 
 POINT_RADIUS = 140  # on the 0-1000 scale, for a gold point that has no box
-
+SMALL_RADIUS = 40  # in AgentCPM-GUI's scorer for AndroidControl
+_CPM = ("aitz", "cagui", "androidcontrol-cpm")
+_STOPS = (ActionType.NONE, ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE)
 # OmniGUI's released scorer has no exact match for these; the paper's scorer added one for NONE.
-_NEVER_EXACT: dict[Rule, set[ActionType]] = {
-    "default": set(),
+_NEVER_EXACT = {
     "omnigui": {ActionType.NONE, ActionType.DOUBLE_TAP, *SWIPES},
     "paper": {ActionType.DOUBLE_TAP, *SWIPES},
 }
+_CPM_MEANING = "AgentCPM-GUI's scorer: text matches by containment, and stops match waits. A touch is in "
+_AITZ_MEANING = _CPM_MEANING + "a grown element that holds the gold point, or within 0.14 of that point."
+MEANINGS: dict[Rule, str] = {
+    "default": "A touch is inside the box, text is equal but for case, and others have the right type.",
+    "omnigui": "OmniGUI's scorer: waits, double taps and swipes never match; text matches by containment.",
+    "paper": "OmniGUI's scorer, except that waits match.",
+    "aitz": _AITZ_MEANING,
+    "cagui": _AITZ_MEANING,
+    "androidcontrol": "A touch is inside the smallest element under the gold point, and text is equal.",
+    "androidcontrol-cpm": _CPM_MEANING + "one of the five nearest grown elements, or within 0.04.",
+    "odyssey": "A touch is inside the box or within 0.14; text is contained, or at least half alike.",
+}
+
+
+def same_type(action: Action, gold: Gold, rule: Rule = "default") -> bool:
+    if action.type == gold.type:
+        return True
+    if rule in _CPM and action.type in _STOPS and gold.type in _STOPS:
+        return True
+    if rule in (*_CPM, "odyssey"):
+        return action.type in SWIPES and gold.type in SWIPES
+    if rule == "androidcontrol" and (action.type, gold.type) == (ActionType.TAP, ActionType.BACK):
+        return any(action.point and contains(box, _pixels(action.point, gold)) for box in gold.elements)
+    return False
 
 
 def is_exact(action: Action | None, gold: Gold, rule: Rule = "default") -> bool:
-    if action is None or action.type != gold.type or gold.type in _NEVER_EXACT[rule]:
+    if action is None or not same_type(action, gold, rule) or gold.type in _NEVER_EXACT.get(rule, ()):
         return False
     if gold.type in TOUCHES:
-        return action.point is not None and hits(action.point, gold)
-    if gold.type != ActionType.INPUT:
-        return True
-    typed, wanted = (action.text or "").strip(), (gold.text or "").strip()
+        return action.point is not None and _touches(action.point, gold, rule)
+    if gold.type == ActionType.INPUT:
+        return _types((action.text or "").strip(), (gold.text or "").strip(), rule)
+    return gold.type not in SWIPES or action.type == gold.type
+
+
+def _types(typed: str, wanted: str, rule: Rule) -> bool:
     if rule == "default":
         return typed.casefold() == wanted.casefold()
+    if rule == "androidcontrol":
+        return typed == wanted
+    if rule == "odyssey":
+        return typed in wanted or wanted in typed or Levenshtein.normalized_similarity(typed, wanted) >= 0.5
     typed, wanted = typed.lower(), wanted.lower()
-    return bool(typed and wanted) and (typed in wanted or wanted in typed)
+    return (rule in _CPM or bool(typed and wanted)) and (typed in wanted or wanted in typed)
+
+
+def _touches(point: Point, gold: Gold, rule: Rule) -> bool:
+    if rule not in (*_CPM, "odyssey"):
+        return hits(point, gold)
+    assert gold.box is not None
+    aim = gold.point or centre(gold.box)
+    distance = math.dist(point, (aim[0] / gold.size[0] * SCALE, aim[1] / gold.size[1] * SCALE))
+    if rule == "odyssey":
+        return distance <= POINT_RADIUS or hits(point, gold)
+    grown = [grow(box) for box in gold.elements or [gold.box]]
+    if rule == "androidcontrol-cpm":
+        boxes, radius = by_distance(aim, grown, gold.size)[:NEAREST], SMALL_RADIUS
+    else:
+        boxes, radius = [box for box in grown if contains(box, aim)], POINT_RADIUS
+    return distance <= radius or any(contains(box, _pixels(point, gold)) for box in boxes)
 
 
 def hits(point: Point, gold: Gold) -> bool:
@@ -39,3 +90,7 @@ def hits(point: Point, gold: Gold) -> bool:
     if gold.box[:2] == gold.box[2:]:
         return math.dist(point, (left, top)) <= POINT_RADIUS
     return left <= point[0] <= right and top <= point[1] <= bottom
+
+
+def _pixels(point: Point, gold: Gold) -> Pair:
+    return point[0] * gold.size[0] / SCALE, point[1] * gold.size[1] / SCALE

@@ -1,5 +1,6 @@
 """Episodes in, a trained agent out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,20 @@ from torch import Tensor
 
 from focusgui import processes
 from focusgui.agent import Agent, new_adapter, new_heads
+from focusgui.backbones.base import Backbone
 from focusgui.checkpoint import AdapterConfig
 from focusgui.choices import Method, Precision
 from focusgui.datasets import Data, load_episodes
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
-from focusgui.episodes import Step, split_episodes, steps_of
+from focusgui.episodes import Episode, Step, split_episodes, steps_of
 from focusgui.errors import FocusError
 from focusgui.focus.adapter import FocusAdapter
 from focusgui.focus.heads import Heads
 from focusgui.focus.percept import Percept
-from focusgui.inspection import require_media
-from focusgui.outputs import require_unused
+from focusgui.inspection import longest_prompt, media_problems
+from focusgui.observation import data_digest
+from focusgui.outputs import Unfinished, require_unused
 from focusgui.progress import note, track
 from focusgui.settings import Inputs, Training
 from focusgui.training.heads import choose_heads, fit_heads, settle
@@ -38,55 +41,86 @@ def train(
     inputs: Inputs | None = None,
     precision: Precision = "auto",
     store: Store | None = None,
+    trust_remote_code: bool = False,
     **settings: Any,
 ) -> Agent:
-    """Train an adapter, and save it if `out` is given.
+    """Train an adapter, and save it if `out` is given. A call that was cut short then goes on.
 
     `data` is split 70/10/20 by episode, unless `dev` is given: then all of it is for training.
     `settings` are fields of `Training`, such as `epochs` and `seed`. Pass an `Engine` as the backbone
     to share one loaded model between calls.
     """
     training = Training.for_method(method, paper_settings, **settings)
-    episodes = load_episodes(data)
-    if dev is None:
-        split = split_episodes(episodes)
-        train_episodes, dev_episodes = split["train"], split["dev"]
-    else:
-        train_episodes, dev_episodes = episodes, load_episodes(dev)
-    if not train_episodes:
-        raise FocusError("there are no episodes to train on")
-    require_media(steps_of(train_episodes + dev_episodes))
+    train_episodes, dev_episodes = divide(load_episodes(data), dev)
+    steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
     if out is not None:
         require_unused(Path(out))
-    engine = open_engine(backbone, inputs, precision, store)
+    if not isinstance(backbone, Engine):
+        media_problems(steps + dev_steps).require_none()
+    if backbone == "compact":
+        longest = longest_prompt(steps + dev_steps, inputs or Inputs())
+        note("The longest prompt has about {estimated_tokens} tokens: {step}".format_map(longest))
+    engine = open_engine(backbone, inputs, precision, store, None, trust_remote_code)
     frozen = engine.backbone
+    config = AdapterConfig(
+        backbone=frozen.name,
+        revision=frozen.revision,
+        code=frozen.code,
+        identity=frozen.identity,
+        inputs=frozen.inputs,
+        training=training,
+        train_episodes=[episode.key for episode in train_episodes],
+        dev_episodes=[episode.key for episode in dev_episodes],
+        dev_losses=[],
+        apps=Counter(episode.app for episode in train_episodes),
+    )
+    job = None if out is None else Unfinished(Path(out), job_settings(frozen, training, steps, dev_steps))
 
     torch.manual_seed(training.seed)
-    agent = Agent(engine, None, new_adapter(frozen, training), new_heads(frozen, training))
+    agent = Agent(engine, config, new_adapter(frozen, training), new_heads(frozen, training))
     note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
     if not dev_episodes:
         note("There are no episodes for a dev split, so the last epoch is kept")
     trainable = sum(parameter.numel() for parameter in agent.trained.parameters())
     total = trainable + frozen.model.num_parameters()
     note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
-    dev_losses = _fit(agent, steps_of(train_episodes), steps_of(dev_episodes), training)
-    agent.config = AdapterConfig(
-        backbone=frozen.name,
-        revision=frozen.revision,
-        identity=frozen.identity,
-        inputs=frozen.inputs,
-        training=training,
-        train_episodes=[episode.key for episode in train_episodes],
-        dev_episodes=[episode.key for episode in dev_episodes],
-        dev_losses=dev_losses,
-    )
-    if out is not None and processes.state().is_main_process:
+    config.dev_losses.extend(_fit(agent, steps, dev_steps, training, job))
+    if out is not None and job and processes.state().is_main_process:
         agent.save_pretrained(out)
+        job.finish()
     processes.state().wait_for_everyone()
     return agent
 
 
-def _fit(agent: Agent, steps: Sequence[Step], dev: Sequence[Step], training: Training) -> list[float]:
+def divide(episodes: list[Episode], dev: Data | None) -> tuple[list[Episode], list[Episode]]:
+    """The episodes for training and for dev."""
+    split = split_episodes(episodes)
+    if dev is None:
+        parts = split["train"], split["dev"]
+    else:  # a benchmark's own test episodes are never trained on
+        parts = [e for e in episodes if e.split != "test"], load_episodes(dev)
+    if not parts[0]:
+        raise FocusError("there are no episodes to train on")
+    return parts
+
+
+def job_settings(
+    backbone: Backbone, training: Training, steps: Sequence[Step], dev: Sequence[Step]
+) -> dict[str, Any]:
+    """All that the trained weights depend on."""
+    return {
+        "data": data_digest(steps),
+        "dev": data_digest(dev),
+        "backbone": backbone.identity,
+        "precision": backbone.precision,
+        "inputs": backbone.inputs.model_dump(),
+        "training": training.model_dump(),
+    }
+
+
+def _fit(
+    agent: Agent, steps: Sequence[Step], dev: Sequence[Step], training: Training, job: Unfinished | None
+) -> list[float]:
     engine, adapter, heads = agent.engine, agent.adapter, agent.heads
     if heads:
         choose_heads(heads, engine, steps)
@@ -94,14 +128,14 @@ def _fit(agent: Agent, steps: Sequence[Step], dev: Sequence[Step], training: Tra
     dev_channels, _ = _encode(engine, dev, None)
     if isinstance(adapter, FocusAdapter):
         adapter.standardise.fit(torch.stack(channels))
-    dev_losses = fit(
-        adapter, Examples(engine, steps, channels), Examples(engine, dev, dev_channels), training
-    )
+    examples = Examples(engine, steps, channels, training.additive)
+    dev_losses = fit(adapter, examples, Examples(engine, dev, dev_channels, training.additive), training, job)
     adapter.eval()
     if heads:
         fit_heads(heads, steps, percepts, torch.stack(channels), training.seed)
         if dev:
             settle(agent, heads, dev)
+        heads.points &= training.pointer and engine.backbone.has_grid
     return dev_losses
 
 

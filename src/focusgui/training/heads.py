@@ -10,8 +10,6 @@ from focusgui import processes
 from focusgui.actions import TOUCHES, TYPES
 from focusgui.agent import Agent
 from focusgui.engine.encode import Engine
-from focusgui.engine.schema import Schema
-from focusgui.engine.suffix import Prompts
 from focusgui.episodes import Step
 from focusgui.focus.heads import Heads, head_scores
 from focusgui.focus.percept import Percept
@@ -70,14 +68,14 @@ def fit_heads(
 def settle(agent: Agent, heads: Heads, dev: Sequence[Step]) -> None:
     """Let the dev split say how far to trust the decoder beside the heads. Ties go to the heads."""
     own = [dev[row] for row in processes.mine(len(dev))]
-    schema, rows = Schema(agent.backbone), []
+    schema, rows = agent.schema, []
+    assert schema is not None
     for start in track(range(0, len(own), BATCH), "Weighing on dev"):
         steps = own[start : start + BATCH]
         encoded = list(agent.engine.encoded(steps))
         touches = {row: step.gold.type for row, step in enumerate(steps) if step.gold.type in TOUCHES}
-        residuals, _ = agent.adapter(torch.stack([step.channels for step in encoded]))
-        prompts = Prompts(agent.backbone, agent.engine.shared, encoded, residuals)
-        types, written = schema.type_scores(prompts), schema.actions(prompts, touches)
+        with agent.steered(encoded) as (prompts, _):
+            types, written = schema.type_scores(prompts), schema.actions(prompts, touches)
         for row, step in enumerate(steps):
             advice = heads.advise(encoded[row].percept, encoded[row].channels)
             votes = [torch.lerp(advice.types, types[row], weight).argmax() for weight in DECODER_WEIGHTS]

@@ -16,15 +16,21 @@ from focusgui.engine.suffix import Prompts, action_losses, target_ids
 from focusgui.episodes import Step
 from focusgui.errors import FocusError
 from focusgui.lora import Lora
+from focusgui.outputs import Unfinished
 from focusgui.progress import note, track
 from focusgui.settings import Training
+from focusgui.training import snapshot
+
+SAVE_EVERY = 20  # seconds
 
 
 class Examples:
     """Steps with their targets. Every process has all the channels, and runs only its own steps."""
 
-    def __init__(self, engine: Engine, steps: Sequence[Step], channels: Sequence[Tensor]) -> None:
-        self.engine, self.steps, self.channels = engine, steps, channels
+    def __init__(
+        self, engine: Engine, steps: Sequence[Step], channels: Sequence[Tensor], additive: bool = True
+    ) -> None:
+        self.engine, self.steps, self.channels, self.additive = engine, steps, channels, additive
         self.own = processes.mine(len(steps))
         self.targets = {row: target_ids(engine.backbone, steps[row].gold.action) for row in self.own}
 
@@ -40,7 +46,7 @@ class Examples:
         elif rows:
             # The adapter sees the whole batch, so that dropout does not depend on how it is shared.
             residuals, _ = adapter(torch.stack([self.channels[row] for row in batch]))
-            prompts = Prompts(backbone, self.engine.shared, list(encoded), residuals[own])
+            prompts = Prompts(backbone, self.engine.shared, list(encoded), residuals[own], self.additive)
             yield action_losses(backbone, prompts.states_before(targets), targets)
 
     @torch.no_grad()
@@ -51,19 +57,29 @@ class Examples:
         return float(processes.total(torch.tensor(float(total)))) / len(self.steps)
 
 
-def fit(adapter: Adapter, train: Examples, dev: Examples, settings: Training) -> list[float]:
+def fit(
+    adapter: Adapter, train: Examples, dev: Examples, settings: Training, job: Unfinished | None = None
+) -> list[float]:
     """Train in place, keep the epoch with the best dev loss, and return every epoch's dev loss."""
     parameters = list(adapter.parameters())
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay)
+    at, best = snapshot.restore(job, adapter, optimiser) if job else (snapshot.Position(), {})
     per_epoch = math.ceil(len(train.steps) / settings.batch)
-    started, spent, dev_losses, best = time.monotonic(), 0.0, [], adapter.state_dict()
-    for epoch in range(settings.epochs):
-        adapter.train()
+    total, limit = settings.epochs * per_epoch, settings.max_seconds or math.inf
+    if at.updates:
+        note(f"Continuing after {at.updates} of {total} updates")
+    started, saved = time.monotonic() - at.seconds, at.seconds
+    while not at.over:
+        epoch, first = divmod(at.updates, per_epoch)
         order = np.random.default_rng([settings.seed, epoch]).permutation(len(train.steps)).tolist()
-        for update in track(range(per_epoch), f"Epoch {epoch + 1}"):
+        adapter.train()
+        for update in track(range(first, per_epoch), f"Epoch {epoch + 1}"):
+            if job and at.seconds - saved > SAVE_EVERY:
+                snapshot.save(job, at, adapter, optimiser, best)
+                saved = at.seconds
             torch.manual_seed(np.random.SeedSequence([settings.seed, epoch, update]).generate_state(1)[0])
             if settings.decay:
-                done = max((epoch * per_epoch + update) / (settings.epochs * per_epoch), spent)
+                done = max(at.updates / total, at.seconds / limit)
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done)
             batch = order[update * settings.batch : (update + 1) * settings.batch]
             for losses in train.losses(adapter, batch):
@@ -73,17 +89,18 @@ def fit(adapter: Adapter, train: Examples, dev: Examples, settings: Training) ->
                 raise FocusError("training diverged; lower the learning rate")
             optimiser.step()
             optimiser.zero_grad()
-            if settings.max_seconds:
-                [spent, *_] = processes.gather([(time.monotonic() - started) / settings.max_seconds])
-                if spent >= 1:
-                    break
+            at.updates += 1
+            [at.seconds, *_] = processes.gather([time.monotonic() - started])  # one clock for all
+            at.over = at.updates == total or at.seconds >= limit
+            if at.over:
+                break
         if dev.steps:
-            dev_losses.append(dev.mean_loss(adapter, 2 * settings.batch))
-            note(f"Epoch {epoch + 1}: dev loss {dev_losses[-1]:.4f}")
-            if dev_losses[-1] == min(dev_losses):
+            at.dev_losses.append(dev.mean_loss(adapter, 2 * settings.batch))
+            note(f"Epoch {epoch + 1}: dev loss {at.dev_losses[-1]:.4f}")
+            if at.dev_losses[-1] == min(at.dev_losses):
                 best = copy.deepcopy(adapter.state_dict())
-        if spent >= 1:
-            break
-    if dev.steps:
+        if job:
+            snapshot.save(job, at, adapter, optimiser, best)
+    if best:
         adapter.load_state_dict(best)
-    return dev_losses
+    return at.dev_losses

@@ -6,42 +6,47 @@ from random import Random
 from focusgui.actions import Action
 from focusgui.choices import PoolName
 from focusgui.datasets import writer
+from focusgui.devices.base import Capture, Device
 from focusgui.devices.sandbox.pools import POOLS
 from focusgui.devices.sandbox.tasks import Author, Scene
-from focusgui.observation import Observation
-from focusgui.progress import track
+from focusgui.progress import note, track
 from focusgui.scoring.rules import is_exact
 
 
-class Sandbox:
-    """One task. The right action leads to the next scene, and a wrong one ends the task as failed."""
+class Sandbox(Device):
+    """One task. The right action leads to the next scene, and a wrong one ends the task as failed.
+
+    Begun with a goal of your own, it cannot judge: every action leads to the task's next scene.
+    """
+
+    name = "sandbox"
 
     def __init__(self, seed: int | str = 0, pool: PoolName = "train") -> None:
+        super().__init__()
         self.task = Author(Random(f"{pool}-{seed}"), POOLS[pool]).task()
-        self.history: list[str] = []
+        self.goal = self.task.goal
+
+    def begin(self, goal: str) -> None:
+        super().begin(goal)
         self.failed = False
+        if goal != self.task.goal:
+            note(f"The sandbox can judge only its own goal, which is: {self.task.goal}")
 
     @property
     def succeeded(self) -> bool:
-        return len(self.history) == len(self.task.scenes)
+        return self.goal == self.task.goal and len(self.history) == len(self.task.scenes) and not self.failed
 
     @property
     def scene(self) -> Scene:
         if self.failed or self.succeeded:
             raise RuntimeError("the task is over")
-        return self.task.scenes[len(self.history)]
+        return self.task.scenes[min(len(self.history), len(self.task.scenes) - 1)]
 
-    def observe(self) -> Observation:
-        scene, step = self.scene, len(self.history)
-        earlier = self.task.scenes[step - 2].screenshot if step >= 2 else None
-        history = tuple(self.history)
-        return Observation(self.task.goal, scene.screenshot, step, history, earlier, scene.clip, scene.sound)
+    def capture(self) -> Capture:
+        return Capture(self.scene.screenshot, self.scene.clip, self.scene.sound)
 
-    def act(self, action: Action) -> None:
-        if is_exact(action, self.scene.gold):
-            self.history.append(action.to_history())
-        else:
-            self.failed = True
+    def perform(self, action: Action) -> None:
+        self.failed = self.goal == self.task.goal and not is_exact(action, self.scene.gold)
 
     def expert(self) -> Action:
         return self.scene.gold.action

@@ -1,0 +1,92 @@
+"""What the readers share: rows as people and pandas write them, and a place to note what is wrong."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from focusgui import limits
+from focusgui.choices import Split
+from focusgui.episodes import Episode, Gold, Step, with_history
+from focusgui.errors import FocusError, explain
+from focusgui.files import inside, relative
+from focusgui.media import UNREADABLE, image_size
+
+FromText = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
+Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+Relative = Annotated[str, AfterValidator(relative)]
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, row: Any) -> Any:
+        """Empty fields are absent, and 3.0 is 3."""
+        if not isinstance(row, dict):
+            raise ValueError("it should be a JSON object")
+        return {
+            name: int(value) if type(value) is float and value.is_integer() else value
+            for name, value in row.items()
+            if value is not None and value != ""
+        }
+
+
+class Problems(list[str]):
+    """What is wrong with a dataset. The readers note each fault and go on, so that all are found at once."""
+
+    def note(self, place: str, error: Exception) -> None:
+        self.append(
+            f"{place}: {'it is nested too deeply' if type(error) is RecursionError else explain(error)}"
+        )
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except FocusError as error:
+            self.append(str(error))
+        except (ValueError, RecursionError) as error:
+            self.note(place, error)
+
+    def require_none(self) -> None:
+        if self:
+            more = f" (and {len(self) - 1} more; `focusgui inspect` lists them)" if len(self) > 1 else ""
+            raise FocusError(self[0] + more)
+
+
+def screen_size(root: Path, name: str, width: int | None, height: int | None) -> tuple[int, int]:
+    """The stated size, or else the image's."""
+    if width and height:
+        return width, height
+    try:
+        return image_size(inside(root, name))
+    except UNREADABLE as error:
+        raise ValueError(f"cannot read {root / name}: {explain(error)}") from error
+
+
+def assemble(
+    app: str, name: str, goal: str, root: Path, moves: Iterable[tuple[str, Gold | str]], split: Split | None
+) -> Episode:
+    """An episode from screenshots and answers. An answer outside our 13 is given by its name."""
+    steps, left_out = list[Step](), []
+    for screenshot, gold in moves:
+        if isinstance(gold, str):
+            left_out.append(gold)
+        else:
+            steps.append(Step(app, name, len(steps), goal, (), gold, root, screenshot))
+    if not steps:
+        raise ValueError("it has no step with one of our 13 actions")
+    return Episode(app, name, with_history(steps), split, tuple(left_out))
+
+
+def in_order(numbered: Iterable[tuple[int, Any]]) -> list[Any]:
+    found: dict[int, Any] = {}
+    for number, item in numbered:
+        if found.setdefault(number, item) is not item:
+            raise ValueError(f"step {number} is listed twice")
+    return [found[number] for number in sorted(found)]

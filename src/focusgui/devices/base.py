@@ -1,0 +1,129 @@
+"""The one interface of all devices: observe, and act."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import NamedTuple, Self
+
+from PIL import Image
+
+from focusgui.actions import Action, ActionType
+from focusgui.devices.tape import Tape
+from focusgui.episodes import Gold
+from focusgui.errors import FocusError
+from focusgui.media import Clip, Sound
+from focusgui.observation import Observation
+
+WAIT = 2.0  # seconds that a waiting step lasts, in recordings and in runs alike
+LONG_PRESS = 0.8  # seconds that we hold one
+
+
+class DeviceError(FocusError):
+    """The device is gone, or could not do what was asked."""
+
+
+class HandOver(DeviceError):
+    """The screen is protected or off, so only a person can go on."""
+
+
+class Capture(NamedTuple):
+    screenshot: Image.Image
+    clip: Clip | None = None
+    sound: Sound | None = None
+
+
+@dataclass(frozen=True)
+class Deed:
+    """Something that a person did, between two times of the monotonic clock."""
+
+    began: float
+    ended: float
+    gold: Gold | None  # None for typing a password, of which nothing may be kept
+
+
+class Device(ABC):
+    name: str  # the app of its episodes
+    confirms = False  # whether a run asks before each action, unless told not to
+    failed = False  # only the sandbox can tell that an action was wrong
+    goal = ""
+
+    def __init__(self) -> None:
+        self.history: list[str] = []
+        self._screens: dict[int, Image.Image] = {}  # of the latest steps
+
+    def begin(self, goal: str) -> None:
+        """Start an episode."""
+        self.goal, self.history = goal, []
+        self._screens.clear()
+
+    def observe(self) -> Observation:
+        """The screen now, with the clip and sound since the last observation."""
+        return self.in_context(self.capture())
+
+    def act(self, action: Action) -> None:
+        if not action.complete:
+            raise DeviceError(f"{action.type.name} lacks an argument")
+        self.perform(action)
+        self.history.append(action.to_history())
+
+    def in_context(self, capture: Capture) -> Observation:
+        step = len(self.history)
+        self._screens[step] = capture.screenshot
+        self._screens.pop(step - 3, None)
+        earlier = self._screens.get(step - 2)
+        return Observation(self.goal, capture.screenshot, step, tuple(self.history), earlier, *capture[1:])
+
+    @abstractmethod
+    def capture(self) -> Capture: ...
+
+    @abstractmethod
+    def perform(self, action: Action) -> None: ...
+
+    def close(self) -> None:  # noqa: B027 (not every device holds anything)
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class LiveDevice(Device):
+    """A device on which time passes. Its tape runs on while the model thinks, so that no cue is lost."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tape = Tape()
+        self._seen = time.monotonic()
+
+    def begin(self, goal: str) -> None:
+        super().begin(goal)
+        self._seen = time.monotonic()
+
+    def capture(self) -> Capture:
+        screenshot = self.screenshot()
+        start, self._seen = self._seen, time.monotonic()
+        return Capture(screenshot, *self.tape.between(start, self._seen))
+
+    def perform(self, action: Action) -> None:
+        if action.type == ActionType.NONE:
+            time.sleep(max(0, self._seen + WAIT - time.monotonic()))
+        elif action.type not in (ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE):
+            self.send(action)
+
+    @abstractmethod
+    def screenshot(self) -> Image.Image: ...
+
+    @abstractmethod
+    def send(self, action: Action) -> None:
+        """A touch, a swipe, text or a key. It returns when the screen has had time to answer."""
+
+    @abstractmethod
+    def watch(self) -> SimpleQueue[Deed]:
+        """Start to report what a person does. A run of typing is reported again whenever it grows."""
+
+    def catch_up(self) -> None:
+        """Return when all that the person has done so far is reported."""
+        time.sleep(0.1)

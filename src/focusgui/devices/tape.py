@@ -1,0 +1,74 @@
+"""A live device's latest picture and sound, stamped with the monotonic clock as they arrive."""
+
+import io
+import threading
+import time
+from bisect import bisect_right
+from collections import deque
+from functools import cache
+
+import av
+import numpy as np
+from PIL import Image
+
+from focusgui.media import CLIP_RATE, Clip, Resampler, Sound
+
+SECONDS = 120  # kept; a recorder looks back this far for the start of some typing
+LONGEST = 30  # seconds of one step's clip and sound, which is the most that a backbone takes
+SHRINK = 2  # clips have half the screen's width and height
+
+
+class Tape:
+    def __init__(self) -> None:
+        self._frames: deque[tuple[float, bytes]] = deque()
+        self._sounds: deque[tuple[float, Sound]] = deque()
+        self._lock, self._resample, self._rate = threading.Lock(), Resampler(), 0
+        self.started = threading.Event()  # set by the first frame
+        self.fault: Exception | None = None  # why the device stopped sending
+
+    def add_frame(self, jpeg: bytes) -> None:
+        with self._lock:
+            self._frames.append((now := time.monotonic(), jpeg))
+            # A still screen sends nothing, so one old frame stays.
+            while len(self._frames) > 1 and self._frames[1][0] < now - SECONDS:
+                self._frames.popleft()
+        self.started.set()
+
+    def add_sound(self, pcm: bytes, rate: int, layout: str) -> None:
+        """`pcm` has 16-bit samples, with the channels interleaved."""
+        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, "<i2")[None], "s16", layout)
+        frame.sample_rate = rate
+        if rate != self._rate:
+            self._resample, self._rate = Resampler(), rate
+        pieces = self._resample(frame)
+        with self._lock:
+            now = time.monotonic()
+            self._sounds.extend((now, piece) for piece in pieces)
+            while self._sounds and self._sounds[0][0] < now - SECONDS:
+                self._sounds.popleft()
+
+    def screen_at(self, moment: float) -> Image.Image:
+        [jpeg] = self._held([moment])
+        return Image.open(io.BytesIO(jpeg)).convert("RGB")
+
+    def between(self, start: float, end: float) -> tuple[Clip | None, Sound | None]:
+        """Spans that adjoin share no sample and miss none."""
+        if self.fault:
+            raise self.fault
+        start = max(start, end - LONGEST)
+        with self._lock:
+            pieces = [piece for stamp, piece in self._sounds if start < stamp <= end]
+        moments = [end - tick / CLIP_RATE for tick in range(int((end - start) * CLIP_RATE), -1, -1)]
+        frames = tuple(map(cache(_small), self._held(moments))) if self.started.is_set() else ()
+        return Clip(frames) if frames else None, np.concatenate(pieces) if pieces else None
+
+    def _held(self, moments: list[float]) -> list[bytes]:
+        with self._lock:
+            stamps, frames = zip(*self._frames, strict=True)
+        return [frames[max(0, bisect_right(stamps, moment) - 1)] for moment in moments]
+
+
+def _small(jpeg: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(jpeg))
+    image.draft("RGB", (image.width // SHRINK, image.height // SHRINK))  # decodes at that size
+    return image.convert("RGB")

@@ -1,0 +1,118 @@
+"""Find and read what the other commands saved."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from focusgui.choices import Rule
+from focusgui.datasets import Data, load_episodes
+from focusgui.datasets.omnigui import INDEX, MEDIA
+from focusgui.episodes import Episode, StepKey
+from focusgui.errors import FocusError
+from focusgui.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
+from focusgui.scoring.intervals import Run
+from focusgui.scoring.metrics import Verdict, episode_metrics, judge
+from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
+from focusgui.scoring.rules import MEANINGS
+
+Summary = dict[str, Any]
+
+
+@dataclass
+class Result:
+    """One evaluation, the seeds of one variant, or one live run."""
+
+    name: str
+    rule: Rule
+    settings: Summary
+    outcome: str | None  # of a live run, which has no right answers
+    variant: bool  # of an ablation, and not one of its baselines
+    runs: list[Run] = field(default_factory=list)
+    lines: list[dict[StepKey, Prediction]] = field(default_factory=list)
+
+    def answers(self, seeds: int | None = None) -> Iterator[tuple[Verdict, Prediction | None]]:
+        for run, lines in zip(self.runs[:seeds], self.lines, strict=False):
+            yield from ((verdict, lines.get(verdict.step.key)) for episode in run for verdict in episode)
+
+
+@dataclass
+class Found:
+    results: list[Result] = field(default_factory=list)
+    ablations: dict[str, Summary] = field(default_factory=dict)
+    probes: dict[str, Summary] = field(default_factory=dict)
+
+    @property
+    def scored(self) -> list[Result]:
+        return [result for result in self.results if result.outcome is None and not result.variant]
+
+    @property
+    def featured(self) -> Result:
+        """The one that the viewer opens with."""
+        return max(self.scored or self.results, key=lambda r: episode_metrics(r.runs[0])["exact_match"])
+
+    @property
+    def rules(self) -> dict[Rule, str]:
+        return {result.rule: MEANINGS[result.rule] for result in self.scored}
+
+    @property
+    def synthetic(self) -> bool:
+        return any(episode[0].step.app == "sandbox" for result in self.scored for episode in result.runs[0])
+
+
+def collect(roots: Sequence[Path], data: Data | None) -> Found:
+    folders = list(dict.fromkeys(folder for root in roots for folder in _search(root)))
+    episodes = None if data is None else load_episodes(data)
+    # The seeds of one variant are one result.
+    groups = {folder: Path(re.sub(r"([/\\]seed-\d+)?([/\\]eval)?$", "", str(folder))) for folder in folders}
+    top = Path(os.path.commonpath([group.parent for group in groups.values()]))
+    found, results, variants = Found(), dict[Path, Result](), set[Path]()
+    if (top / ABLATION).exists() or top in groups.values():
+        top = top.parent
+    for folder, group in groups.items():
+        name = group.relative_to(top).as_posix()
+        if (folder / ABLATION).exists():
+            found.ablations[name] = summary = read_summary(folder / ABLATION)
+            baselines = {row["baseline"] for row in summary["variants"].values()}
+            variants |= {folder / variant for variant in summary["variants"].keys() - baselines}
+        elif (folder / PROBE).exists():
+            found.probes[name] = read_summary(folder / PROBE)
+        else:
+            _add(results, group, name, folder, episodes, group in variants)
+    found.results = list(results.values())
+    return found
+
+
+def _search(root: Path) -> list[Path]:
+    folders = []
+    for folder, below, names in os.walk(root.resolve()):
+        below[:] = sorted(name for name in below if name != MEDIA and not name.startswith("."))
+        if {PREDICTIONS, ABLATION, PROBE} & set(names):
+            folders.append(Path(folder))
+    if not folders:
+        raise FocusError(f"{root} is not a folder with the results of eval, run, probe or ablate")
+    return folders
+
+
+def _add(
+    results: dict[Path, Result],
+    group: Path,
+    name: str,
+    folder: Path,
+    episodes: list[Episode] | None,
+    variant: bool,
+) -> None:
+    summary = next((read_summary(folder / file) for file in (METRICS, RUN) if (folder / file).exists()), {})
+    live = (folder / RUN).exists() or ((folder / INDEX).exists() and episodes is None)
+    outcome = summary.get("outcome", "cut short") if live else None
+    result = Result(name, summary.get("rule", "default"), summary.get("settings", {}), outcome, variant)
+    result = results.setdefault(group, result)
+    episodes = load_episodes(folder) if live else episodes or read_episodes(folder)
+    if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():
+        raise FocusError(f"the data of {folder} is no longer in {first.root}; say where it is with --data")
+    result.lines.append(lines := {line.key: line for line in read_lines(folder)})
+    result.runs.append(judge(episodes, {key: line.output for key, line in lines.items()}, result.rule))
+    if len(result.runs[-1]) != len(result.runs[0]):
+        raise FocusError(f"the seeds in {group} were evaluated on different episodes")

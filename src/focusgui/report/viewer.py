@@ -1,0 +1,96 @@
+"""The episode viewer's files: a script for each result and the steps' media, all loaded on demand."""
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from focusgui.actions import SCALE, parse_action
+from focusgui.episodes import Step
+from focusgui.media import open_container, read_clip, read_image, read_sound, write_clip, write_sound
+from focusgui.observation import read_media
+from focusgui.progress import track
+from focusgui.report.sources import Result
+from focusgui.scoring.metrics import Verdict
+from focusgui.scoring.predictions import Prediction
+
+LONGER_SIDE = 1400  # pixels: a larger screenshot is halved until it fits
+SECONDS, CLIP_PIXELS = 30, 360 * 800  # of media that browsers cannot play as they are
+
+
+def write(results: Sequence[Result], folder: Path) -> None:
+    names: dict[tuple[Path, str], str] = {}
+    jobs: list[Callable[[], object]] = []
+    (folder / "media").mkdir()
+
+    def media(step: Step, name: str | None, suffix: str, convert: Callable[[Path, Path], None]) -> str | None:
+        if name and (step.root, name) not in names:
+            names[step.root, name] = f"media/{len(names)}.{suffix}"
+            jobs.append(partial(read_media, step, name, partial(convert, folder / names[step.root, name])))
+        return names[step.root, name] if name else None
+
+    for number, result in enumerate(results):
+        steps = [
+            _describe(verdict, line)
+            | {
+                "image": media(verdict.step, verdict.step.screenshot, "jpg", _picture),
+                "video": media(verdict.step, verdict.step.video, "mp4", _clip),
+                "audio": media(verdict.step, verdict.step.audio, "wav", _sound),
+            }
+            for verdict, line in result.answers(1)
+        ]
+        # A page opened from disk may not fetch JSON, but it may load a script.
+        content = json.dumps({"outcome": result.outcome, "steps": steps}, separators=(",", ":"))
+        (folder / f"run-{number}.js").write_text(f"showRun({number},{content})", encoding="utf-8")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for _ in track(pool.map(lambda job: job(), jobs), "Copying media", len(jobs)):
+            pass
+
+
+def _describe(verdict: Verdict, line: Prediction | None) -> dict[str, Any]:
+    step, gold = verdict.step, verdict.step.gold
+    action = parse_action(line.output) if line else None
+    return {
+        "episode": f"{step.app} / {step.episode_id}",
+        "index": step.index,
+        "goal": step.goal,
+        "history": step.history,
+        "dimension": step.dimension or "unlabelled",
+        "size": gold.size,
+        "type": gold.type.name,
+        "gold": gold.action.to_history(),
+        "box": gold.box and [edge / side * SCALE for edge, side in zip(gold.box, gold.size * 2, strict=True)],
+        "goldEnd": gold.action.end,
+        "predicted": action and action.to_history(),
+        "point": action and action.point,
+        "end": action and action.end,
+        "exact": verdict.exact,
+        "typeMatch": verdict.type_match,
+    } | (line.model_dump(exclude={"app", "episode_id", "step_index"}) if line else {})
+
+
+def _picture(target: Path, source: Path) -> None:
+    image = read_image(source)
+    image.reduce(-(-max(image.size) // LONGER_SIDE)).save(target, quality=85)
+
+
+def _clip(target: Path, source: Path) -> None:
+    with open_container(source) as container:
+        playable = "mp4" in container.format.name and [
+            s.codec_context.name for s in container.streams.video
+        ] == ["h264"]
+    if playable:
+        shutil.copyfile(source, target)
+    else:
+        write_clip(target, read_clip(source, SECONDS, CLIP_PIXELS))
+
+
+def _sound(target: Path, source: Path) -> None:
+    """As the model heard it."""
+    if (sound := read_sound(source, SECONDS)) is None:
+        raise ValueError("it has no sound")
+    write_sound(target, sound)
