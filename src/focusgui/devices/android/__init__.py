@@ -1,0 +1,102 @@
+"""An Android phone as a device: adb for screenshots and actions, and scrcpy for sound and clips."""
+
+import time
+from queue import SimpleQueue
+
+from PIL import Image
+
+from focusgui.actions import SCALE, SWIPES, Action, ActionType, Point
+from focusgui.choices import PhoneSound
+from focusgui.devices.android import scrcpy
+from focusgui.devices.android.adb import Adb
+from focusgui.devices.android.watcher import Watcher
+from focusgui.devices.base import LONG_PRESS, Deed, DeviceError, LiveDevice
+from focusgui.progress import note
+
+SETTLE = 0.7  # seconds; Android's transitions take up to half of one
+SWIPE_MILLISECONDS = 400
+KEYS = {ActionType.BACK: "KEYCODE_BACK", ActionType.HOME: "KEYCODE_HOME"}
+
+
+class Android(LiveDevice):
+    """`sound` is scrcpy's audio source. By default the phone stays audible where that is possible."""
+
+    name = "android"
+    confirms = True
+
+    def __init__(self, serial: str | None = None, sound: PhoneSound | None = None) -> None:
+        super().__init__()
+        self.adb, self._size = Adb(serial), (0, 0)
+        self._scrcpy: scrcpy.Scrcpy | None = None
+        self._watcher: Watcher | None = None
+        if install := scrcpy.find_install():
+            shares = (
+                install.release >= (2, 6) and int(self.adb.shell("getprop", "ro.build.version.sdk")) >= 33
+            )
+            source = sound or ("playback" if shares else "output")
+            self._scrcpy = scrcpy.Scrcpy(self.adb, install, source, self.tape)
+        else:
+            note(f"Without scrcpy the agent gets screenshots only, and no sound or clip; {scrcpy.INSTALL}")
+
+    def screenshot(self) -> Image.Image:
+        image = self.adb.screenshot()
+        self._size = image.size  # the phone may turn at any step
+        return image
+
+    def send(self, action: Action) -> None:
+        if action.type in KEYS:
+            self.adb.input("keyevent", KEYS[action.type])
+        elif action.type == ActionType.INPUT:
+            self._type(action.text or "")
+        elif action.point:
+            x, y = self._pixels(action.point)
+            if action.type in SWIPES and action.end:
+                self.adb.input("swipe", x, y, *self._pixels(action.end), SWIPE_MILLISECONDS)
+            elif action.type == ActionType.LONG_PRESS:
+                self.adb.input("swipe", x, y, x, y, round(1000 * LONG_PRESS))
+            elif action.type == ActionType.DOUBLE_TAP:  # `input` is slow to start, so the two overlap
+                self.adb.shell("sh", "-c", f"input tap {x} {y} & sleep 0.1; input tap {x} {y}; wait")
+            else:
+                self.adb.input("tap", x, y)
+        time.sleep(SETTLE)
+
+    def _pixels(self, point: Point) -> tuple[int, int]:
+        width, height = self._size if any(self._size) else self.screenshot().size
+        return min(point[0] * width // SCALE, width - 1), min(point[1] * height // SCALE, height - 1)
+
+    def _type(self, text: str) -> None:
+        """The user's keyboard is never changed. A last line break is the Enter key."""
+        body = text.removesuffix("\n")
+        if body and self._scrcpy:
+            self._scrcpy.paste(body)
+        elif not (body.isascii() and body.replace("\n", "").isprintable()):
+            raise DeviceError(f"adb alone types only ASCII; to type {body!r:.80}, {scrcpy.INSTALL}")
+        else:
+            for number, line in enumerate(body.split("\n")):
+                if number:
+                    self.adb.input("keyevent", "KEYCODE_ENTER")
+                # `input text` reads %s as a space, so a true %s is sent in two pieces.
+                for piece in filter(None, line.replace("%s", "%\ns").split("\n")):
+                    self.adb.input("text", piece.replace(" ", "%s"))
+        if body != text:
+            self.adb.input("keyevent", "KEYCODE_ENTER")
+
+    def watch(self) -> SimpleQueue[Deed]:
+        if self._scrcpy is None:
+            raise DeviceError(f"recording needs the screen from before each touch; {scrcpy.INSTALL}")
+        if not self.tape.started.wait(scrcpy.PATIENCE):
+            raise DeviceError("scrcpy sends no picture; wake and unlock the phone")
+        self._watcher = self._watcher or Watcher(self.adb, self.tape)
+        self._watcher.deeds = SimpleQueue()
+        return self._watcher.deeds
+
+    def catch_up(self) -> None:
+        if self._watcher:
+            self._watcher.catch_up()
+
+    def close(self) -> None:
+        if self._scrcpy:
+            self._scrcpy.close()
+        if self._watcher:
+            self._watcher.close()
+        self._scrcpy = self._watcher = None

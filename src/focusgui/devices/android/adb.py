@@ -1,0 +1,97 @@
+"""The way to a phone. Every command is a list of words, which adbutils quotes."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from PIL import Image
+
+from focusgui.devices.base import DeviceError, HandOver
+from focusgui.errors import explain, needs
+from focusgui.media import UNREADABLE, read_image
+
+with needs("android"):
+    import adbutils
+
+PATIENCE = 20  # seconds
+_FIXES = {
+    "unauthorized": "unlock it and allow USB debugging from this computer",
+    "offline": "plug it in again, or run `adb reconnect`",
+}
+
+
+@contextmanager
+def reaching(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (adbutils.AdbError, OSError, EOFError) as error:
+        raise DeviceError(f"cannot reach {what}: {explain(error)}") from error
+
+
+class Adb:
+    def __init__(self, serial: str | None) -> None:
+        client = adbutils.AdbClient(socket_timeout=PATIENCE)
+        with reaching("adb (install Android's platform tools)"):
+            states = {phone.serial: phone.state for phone in client.list()}
+        ready = [name for name, state in states.items() if state == "device"]
+        if serial is None and len(ready) > 1:
+            raise DeviceError(f"several phones are connected; choose one: android:{', android:'.join(ready)}")
+        self.serial = serial or next(iter(ready or states), "")
+        if self.serial not in states:
+            raise DeviceError(
+                f"no phone {serial + ' ' if serial else ''}is connected; plug it in and turn on USB debugging"
+            )
+        if (state := states[self.serial]) != "device":
+            raise DeviceError(f"the phone {self.serial} is {state}; {_FIXES.get(state, 'start it normally')}")
+        self.device = client.device(self.serial)
+
+    def shell(self, *words: object) -> str:
+        return self.raw(*words).decode(errors="replace").strip()
+
+    def raw(self, *words: object) -> bytes:
+        with reaching(f"the phone {self.serial}"):
+            return self.device.shell(list(map(str, words)), encoding=None, rstrip=False, timeout=PATIENCE)
+
+    def stream(self, *words: object) -> Any:
+        """A connection to a command that goes on running."""
+        with reaching(f"the phone {self.serial}"):
+            connection = self.device.shell(list(map(str, words)), stream=True)
+        connection.conn.settimeout(None)
+        return connection
+
+    def input(self, *words: object) -> None:
+        """It prints only when it fails."""
+        if complaint := self.shell("input", *words):
+            fix = ""
+            if "INJECT_EVENTS" in complaint:
+                fix = "; turn on USB debugging (Security settings) in the developer options, and reboot"
+            raise DeviceError(f"the phone refused the input: {complaint.strip().splitlines()[0]}{fix}")
+
+    def screenshot(self) -> Image.Image:
+        """Tells a failed capture, a protected screen, a screen that is off and a dark one apart."""
+        data = self.raw("screencap", "-p")
+        try:
+            image = read_image(io.BytesIO(data[max(0, data.find(b"\x89PNG")) :]))  # a warning may come first
+        except UNREADABLE as error:
+            self._require_visible()
+            raise DeviceError(
+                f"the screenshot failed: {data[:200].decode(errors='replace') or 'no data'}"
+            ) from error
+        width, height = image.size
+        if (
+            image.crop((width // 8, height // 8, width * 7 // 8, height * 7 // 8)).getbbox() is None
+        ):  # bars aside
+            self._require_visible()
+        return image
+
+    def _require_visible(self) -> None:
+        if re.search(r"mWakefulness=(Asleep|Dozing)", self.shell("dumpsys", "power")):
+            raise HandOver("the phone's screen is off; wake and unlock it")
+        for window in self.windows():
+            if re.search(r"\bfl=.*\bSECURE\b", window) and "isOnScreen=true" in window:
+                raise HandOver("the app protects this screen from capture; take over on the phone")
+
+    def windows(self) -> list[str]:
+        return re.split(r"\n\s*Window #\d+ ", self.shell("dumpsys", "window", "windows"))[1:]

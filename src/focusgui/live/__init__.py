@@ -1,0 +1,1 @@
+"""The run loop, the recorder, and models over HTTP."""

@@ -1,0 +1,120 @@
+"""Adapters to and from a stand-in hub, through the real client; and what a missing extra says."""
+
+import base64
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+import focusgui
+from focusgui.results import read_episodes, read_summary
+
+COMMIT = "a" * 40
+
+
+@pytest.fixture
+def hub(http):
+    files, repos = {}, []
+
+    class Hub(BaseHTTPRequestHandler):
+        def reply(self, body):
+            self.send_response(200)
+            for name, value in (
+                ("Content-Length", len(body)),
+                ("ETag", hashlib.sha1(body).hexdigest()),
+                ("X-Repo-Commit", COMMIT),
+            ):
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body * (self.command != "HEAD"))
+
+        def do_GET(self):
+            self.reply(files.get(self.path.rpartition("/")[2], b"{}"))
+
+        do_HEAD = do_GET
+
+        def do_POST(self):
+            sent = [
+                json.loads(line) for line in self.rfile.read(int(self.headers["Content-Length"])).splitlines()
+            ]
+            repos.extend(sent * self.path.endswith("create"))
+            files.update(
+                {
+                    s["value"]["path"]: base64.b64decode(s["value"]["content"])
+                    for s in sent
+                    if s.get("key") == "file"
+                }
+            )
+            plan = [
+                file | {"uploadMode": "regular", "shouldIgnore": False} for file in sent[0].get("files", [])
+            ]
+            answer = {
+                "url": f"{url}/me/agent",
+                "commitUrl": f"{url}/me/agent/commit/{COMMIT}",
+                "commitOid": COMMIT,
+            }
+            self.reply(json.dumps(answer | {"files": plan}).encode())
+
+    url = http(Hub)
+    return url, files, repos
+
+
+def test_a_pushed_adapter_is_private_has_a_card_and_loads_by_name(hub, adapter, agent, data, tmp_path):
+    url, files, repos = hub
+    script = f"""
+import focusgui
+agent = focusgui.Agent.from_pretrained({str(adapter)!r}, precision="float32")
+agent.push_to_hub("me/agent", focusgui.evaluate({str(data)!r}, agent))
+print(focusgui.Agent.from_pretrained("me/agent").describe()["weights"])
+"""
+    environment = os.environ | {
+        "HF_ENDPOINT": url,
+        "HF_HOME": str(tmp_path),
+        "HF_HUB_CACHE": str(tmp_path),
+        "HF_TOKEN": "t",
+    }
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, cwd=tmp_path, text=True
+    )
+    assert (
+        printed.strip() == agent.describe()["weights"]
+        and "private" in json.dumps(repos)
+        and "public" not in json.dumps(repos)
+    )
+    card, exact = files["README.md"].decode(), focusgui.evaluate(data, agent)["exact_match"]
+    assert (
+        "Backbone: `smolvlm" in card
+        and "7 of `sandbox` (synthetic)" in card
+        and f"| exact_match | {100 * exact:.1f} |" in card
+    )
+
+
+def test_a_result_from_a_later_version_asks_for_an_upgrade(agent, data, tmp_path):
+    focusgui.evaluate(data, agent, tmp_path)
+    assert read_episodes(tmp_path)[0] in focusgui.load_episodes(data.resolve())
+    (tmp_path / "metrics.json").write_text('{"format_version": 2}')
+    with pytest.raises(focusgui.FocusError, match="upgrade"):
+        read_summary(tmp_path / "metrics.json")
+
+
+@pytest.mark.parametrize(
+    ("module", "arguments"),
+    [
+        ("playwright", ["record", "out", "--goal=Go", "--device=browser:page.html"]),
+        ("adbutils", ["record", "out", "--goal=Go", "--device=android"]),
+        ("openai", ["run", "Go", "--device=sandbox", "--endpoint=unused"]),
+        ("fastapi", ["serve", "--adapter=unused"]),
+    ],
+)
+def test_a_missing_extra_gets_the_command_that_installs_it(tmp_path, module, arguments):
+    script = f"import sys; sys.modules[{module!r}] = None; from focusgui.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert (
+        done.returncode == 1 and f"pip install '{module}>=" in done.stderr and "Traceback" not in done.stderr
+    )
