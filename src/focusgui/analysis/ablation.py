@@ -1,0 +1,140 @@
+"""Train and compare variants of the adapter, over several seeds, on one encoding of the data."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from focusgui import processes
+from focusgui.choices import Channel, Precision, Rule, Study
+from focusgui.datasets import Data, load_episodes
+from focusgui.engine.encode import Engine, open_engine
+from focusgui.engine.store import Store
+from focusgui.episodes import steps_of
+from focusgui.errors import FocusError, require_choice
+from focusgui.evaluation import choose, evaluate
+from focusgui.inspection import media_problems
+from focusgui.observation import data_digest
+from focusgui.outputs import require_settings, require_unused, write_json
+from focusgui.progress import note
+from focusgui.results import ABLATION, write_summary
+from focusgui.scoring.intervals import Run, differences, intervals
+from focusgui.scoring.metrics import episode_metrics, judge
+from focusgui.scoring.predictions import read_predictions
+from focusgui.settings import Inputs, Training
+from focusgui.training import divide, job_settings, train
+
+BASELINE = "paper"
+Variants = dict[str, dict[str, Any]]  # each one's changes to the training settings
+
+
+def variants(positions: Sequence[int], latents: Sequence[int]) -> dict[Study, Variants]:
+    default = Training()
+    return {
+        "controls": {
+            name: {"method": name} for name in ("uniform", "static", "concat", "fullmodal", "constant")
+        },
+        "components": {f"no-{channel}": {"without": (channel,)} for channel in get_args(Channel)}
+        | {
+            "no-bottleneck": {"bottleneck": False},
+            "replace": {"additive": False},
+            "focus": {"method": "focus"},
+            "focus-no-pointer": {"method": "focus", "pointer": False},
+        },
+        "grid": {
+            f"k{k}-dz{d_z}": {"positions": k, "latent": d_z}
+            for k, d_z in product(positions, latents)
+            if (k, d_z) != (default.positions, default.latent)
+        },
+    }
+
+
+def ablate(
+    data: Data,
+    out: str | Path,
+    backbone: str | Engine = "compact",
+    *,
+    dev: Data | None = None,
+    test: Data | None = None,
+    seeds: Sequence[int] = (0, 1, 2),
+    only: Sequence[str] = (),
+    positions: Sequence[int] = (1, 4, 8),
+    latents: Sequence[int] = (16, 64, 256),
+    epochs: int | None = None,
+    paper_settings: bool = False,
+    rule: Rule = "default",
+    inputs: Inputs | None = None,
+    precision: Precision = "auto",
+    store: Store | None = None,
+    trust_remote_code: bool = False,
+) -> dict[str, Any]:
+    """Each variant's scores, and its paired differences from `paper`. `only` names studies or variants.
+
+    Finished runs stay in `out`, so a later call continues, or adds seeds and variants.
+    """
+    require_choice("rule", rule, Rule)
+    out, chosen = Path(out), _chosen(variants(positions, latents), only)
+    shared: dict[str, Any] = {"method": BASELINE, "paper_settings": paper_settings, "epochs": epochs}
+    for _, changes in chosen.values():
+        Training.for_method(**shared | changes)
+    episodes = load_episodes(data)
+    train_episodes, dev_episodes = divide(episodes, dev)
+    if dev is not None and test is None:
+        raise FocusError("with dev episodes given, all of the data is for training; give test episodes too")
+    tests = choose(episodes, "test", None) if test is None else load_episodes(test)
+    if not (out / "settings.json").exists():
+        require_unused(out)
+    media_problems(steps_of(train_episodes + dev_episodes + tests)).require_none()
+    engine = open_engine(backbone, inputs, precision, store, None, trust_remote_code)
+    steps = steps_of(train_episodes), steps_of(dev_episodes)
+    settings = job_settings(engine.backbone, Training.for_method(**shared), *steps)
+    settings |= {"test": data_digest(steps_of(tests)), "rule": rule}
+    require_settings(out / "settings.json", settings)
+    processes.state().wait_for_everyone()
+    if processes.state().is_main_process:
+        out.mkdir(exist_ok=True)
+        write_json(out / "settings.json", settings)
+
+    runs: dict[str, list[Run]] = {name: [] for name in chosen}
+    for seed, (name, (_, changes)) in product(seeds, chosen.items()):
+        adapter, result = (out / name / f"seed-{seed}" / part for part in ("adapter", "eval"))
+        if not adapter.exists():
+            note(f"\n{name}, seed {seed}")
+            train(train_episodes, engine, adapter, dev=dev_episodes, seed=seed, **shared | changes)
+        if not result.exists():
+            evaluate(tests, adapter, result, backbone=engine, split="all", rule=rule)
+        runs[name].append(judge(tests, read_predictions(result), rule))
+    summary = {
+        "rule": rule,
+        "episodes": len(tests),
+        "steps": len(steps_of(tests)),
+        "seeds": list(seeds),
+        "encoded_steps": engine.passes,
+        "variants": {name: _row(name, *chosen[name], runs) for name in chosen},
+    }
+    if processes.state().is_main_process:
+        write_summary(out / ABLATION, summary)
+    return summary
+
+
+def _chosen(studies: dict[Study, Variants], only: Sequence[str]) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each variant's study and changes. The baseline is always there, and first."""
+    every = {name: (study, changes) for study, own in studies.items() for name, changes in own.items()}
+    if unknown := set(only) - {BASELINE, *studies, *every}:
+        raise FocusError(f"unknown variant {min(unknown)!r}; use {', '.join([*studies, *every])}")
+    wanted = {name: row for name, row in every.items() if not only or name in only or row[0] in only}
+    return {BASELINE: ("baseline", {}), **wanted}
+
+
+def _row(name: str, study: str, changes: dict[str, Any], runs: dict[str, list[Run]]) -> dict[str, Any]:
+    baseline = "focus" if name.startswith("focus-") and "focus" in runs else BASELINE
+    training = Training().model_copy(update=changes)
+    return {
+        "study": study,
+        "positions": training.positions,
+        "latent": training.latent,
+        "intervals": intervals(runs[name]),
+        "exact_match_by_seed": [episode_metrics(run)["exact_match"] for run in runs[name]],
+        "baseline": baseline,
+        "differences": differences(runs[name], runs[baseline]),
+    }
