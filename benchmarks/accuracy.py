@@ -39,8 +39,8 @@ Run = list[list[Verdict]]
 
 
 class Bench:
-    def __init__(self, work: Path, real: Path | None) -> None:
-        self.work = work
+    def __init__(self, work: Path, real: Path | None, backbone: str) -> None:
+        self.work, self.backbone = work, backbone
         for pool, count in EPISODES.items():
             if not (work / pool).exists():
                 focusgui.write_sandbox(work / pool, count, pool=pool)
@@ -54,7 +54,7 @@ class Bench:
 
     @cached_property
     def engine(self) -> focusgui.Engine:
-        return focusgui.Engine(focusgui.load_backbone("compact"), focusgui.Store(memory_gb=0))
+        return focusgui.Engine(focusgui.load_backbone(self.backbone), focusgui.Store(memory_gb=0))
 
     def adapter(self, row: str, seed: int) -> Path:
         folder = self.work / f"{row}-{seed}"
@@ -154,12 +154,13 @@ def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default=Path("runs/accuracy"))
+    parser.add_argument("--backbone", default="compact")
+    parser.add_argument("--work", type=Path, help="default: a folder in runs/ for the backbone")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--rows", nargs="+", choices=[*FROZEN, *TRAINED], default=[*FROZEN, *TRAINED])
     parser.add_argument("--real", type=Path, help="an index of taps on real screens, used only for testing")
     args = parser.parse_args()
-    bench = Bench(args.work, args.real)
+    bench = Bench(args.work or Path("runs", f"accuracy-{Path(args.backbone).name}"), args.real, args.backbone)
     results = {
         row: [bench.run(row, seed) for seed in args.seeds[: 1 if row in FROZEN else None]]
         for row in args.rows

@@ -177,7 +177,7 @@ def hierarchy(text="", password="false"):
     )
     button = '<node clickable="true" bounds="[100,200][260,280]"/>'
     page = f'<node clickable="true" bounds="[0,0][360,800]">{field}{button}</node>'
-    return f'<?xml version="1.0"?><hierarchy>{page}</hierarchy>UI hierchary dumped to: /dev/stdout'
+    return f'<?xml version="1.0"?><hierarchy>{page}</hierarchy>UI hierchary dumped to: /dev/tty'
 
 
 def test_a_recording_has_boxes_gestures_and_text_but_no_password(phone, scrcpy, tmp_path):

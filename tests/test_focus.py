@@ -1,5 +1,6 @@
 """The parts that `focus` adds: words, pixel maps and the pointer's geometry."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -13,7 +14,7 @@ import focusgui
 from focusgui import Action, ActionType, Observation
 from focusgui.actions import SWIPES
 from focusgui.devices.sandbox import clips
-from focusgui.episodes import Gold
+from focusgui.episodes import Episode, Gold
 from focusgui.focus import pixels
 from focusgui.focus.percept import find_words, word_marks
 from focusgui.focus.pointer import coverage, peak
@@ -103,3 +104,15 @@ def test_zoom_maps_the_second_point_back():
     assert Zoom(FindsRed()).act(Observation("Tap red", screen)).action.point == pytest.approx(
         (820, 200), abs=2
     )
+
+
+def test_enter_follows_the_text_where_the_demonstrations_pressed_it(smol, data):
+    step, episodes = focusgui.load_episodes(data)[0].steps[0], []
+    for word in ("tea", "milk", "rice", "salt", "oil", "jam"):
+        for verb, ending in (("Search for", "\n"), ("Type", "")):
+            gold = Gold(ActionType.INPUT, step.gold.size, text=f"{word}{len(episodes)}{ending}")
+            own = replace(step, goal=f"{verb} {gold.text.strip()}", gold=gold, audio=None, video=None)
+            episodes.append(Episode("app", str(len(episodes)), (own,)))
+    agent = focusgui.train(episodes, focusgui.Engine(smol), dev=[])
+    typed = [agent.act(Observation(goal, SCREEN)).action.text for goal in ("Search for figs", "Type figs")]
+    assert typed == ["figs\n", "figs"]

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import focusgui
 from focusgui import Action, ActionType, FocusError
-from focusgui.devices.browser.tab import PROGRAMS
+from focusgui.devices.browser.launch import find_chromium
 from focusgui.episodes import steps_of
 from scripted import Scripted
 
@@ -47,9 +47,7 @@ def made(data, agent, tmp_path_factory):
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=next(filter(None, map(shutil.which, PROGRAMS)), None)
-        )
+        yield playwright.chromium.launch(executable_path=find_chromium())
 
 
 @pytest.fixture
@@ -125,7 +123,7 @@ def test_every_section_has_its_plots_and_fits_a_narrow_screen(page):
         assert plot.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (
-        page.locator("#comparison-table tr", has_text="ab/paper").locator("td").nth(3).inner_text() == "2"
+        page.locator("#comparison-table tr", has_text="ab/paper").locator("td").nth(9).inner_text() == "2"
     )  # seeds
 
 

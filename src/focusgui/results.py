@@ -36,7 +36,7 @@ class _Episodes(BaseModel):
 
 def write_result(out: Path, episodes: Sequence[Episode], lines: Iterable[str], metrics: Metrics) -> None:
     # Media are found from the folder, so that it and the data can move together.
-    roots = {root: Path(os.path.relpath(root.resolve(), out.resolve())) for root in _roots(episodes)}
+    roots = {root: _from(out.resolve(), root.resolve()) for root in _roots(episodes)}
     listed = _Episodes(episodes=_moved(episodes, roots)).model_dump_json(exclude_none=True)
     with new_folder(out) as folder:
         replace_file(folder / PREDICTIONS, "".join(lines).encode())
@@ -66,6 +66,10 @@ def read_summary(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, TypeError) as error:
         raise FocusError(f"cannot read {path}: {explain(error)}") from error
     return summary
+
+
+def _from(folder: Path, path: Path) -> Path:
+    return Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path  # another drive
 
 
 def _roots(episodes: Iterable[Episode]) -> set[Path]:

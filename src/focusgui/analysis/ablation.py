@@ -95,7 +95,6 @@ def ablate(
         out.mkdir(exist_ok=True)
         write_json(out / "settings.json", settings)
 
-    runs: dict[str, list[Run]] = {name: [] for name in chosen}
     for seed, (name, (_, changes)) in product(seeds, chosen.items()):
         adapter, result = (out / name / f"seed-{seed}" / part for part in ("adapter", "eval"))
         if not adapter.exists():
@@ -103,14 +102,21 @@ def ablate(
             train(train_episodes, engine, adapter, dev=dev_episodes, seed=seed, **shared | changes)
         if not result.exists():
             evaluate(tests, adapter, result, backbone=engine, split="all", rule=rule)
-        runs[name].append(judge(tests, read_predictions(result), rule))
+    # The table has whatever earlier calls finished, too.
+    every = _chosen(variants(positions, latents), ())
+    results = {name: [out / name / f"seed-{seed}" / "eval" for seed in seeds] for name in every}
+    runs: dict[str, list[Run]] = {
+        name: [judge(tests, read_predictions(result), rule) for result in own]
+        for name, own in results.items()
+        if all(map(Path.exists, own))
+    }
     summary = {
         "rule": rule,
         "episodes": len(tests),
         "steps": len(steps_of(tests)),
         "seeds": list(seeds),
         "encoded_steps": engine.passes,
-        "variants": {name: _row(name, *chosen[name], runs) for name in chosen},
+        "variants": {name: _row(name, *every[name], runs) for name in runs},
     }
     if processes.state().is_main_process:
         write_summary(out / ABLATION, summary)

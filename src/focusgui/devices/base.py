@@ -103,6 +103,7 @@ class LiveDevice(Device):
         self._seen = time.monotonic()
 
     def capture(self) -> Capture:
+        self.tape.require_running()
         screenshot = self.screenshot()
         start, self._seen = self._seen, time.monotonic()
         return Capture(screenshot, *self.tape.between(start, self._seen))

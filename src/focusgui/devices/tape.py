@@ -47,14 +47,16 @@ class Tape:
             while self._sounds and self._sounds[0][0] < now - SECONDS:
                 self._sounds.popleft()
 
+    def require_running(self) -> None:
+        if self.fault:
+            raise self.fault
+
     def screen_at(self, moment: float) -> Image.Image:
         [jpeg] = self._held([moment])
         return Image.open(io.BytesIO(jpeg)).convert("RGB")
 
     def between(self, start: float, end: float) -> tuple[Clip | None, Sound | None]:
         """Spans that adjoin share no sample and miss none."""
-        if self.fault:
-            raise self.fault
         start = max(start, end - LONGEST)
         with self._lock:
             pieces = [piece for stamp, piece in self._sounds if start < stamp <= end]

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from focusgui.actions import TOUCHES, TYPES, ActionType
 from focusgui.episodes import Gold
+from focusgui.focus.lexicon import SIZE
 from focusgui.focus.percept import Percept
 from focusgui.focus.pointer import Pointer, coverage, pointing_loss
 from focusgui.focus.reader import Reader, Reading
@@ -37,6 +38,7 @@ class Heads(nn.Module):
     chosen: Tensor
     decoder_weight: Tensor
     points: Tensor
+    enters: Tensor
 
     def __init__(self, available: int) -> None:
         super().__init__()
@@ -44,12 +46,25 @@ class Heads(nn.Module):
         # Set on dev data: the decoder's share of the vote on the type, and whose points are used.
         self.register_buffer("decoder_weight", torch.tensor(0.0))
         self.register_buffer("points", torch.tensor(True))
+        self.register_buffer("enters", torch.zeros(SIZE))  # each due word's vote on ending text with Enter
         self.reader, self.pointer = Reader(), Pointer(len(self.chosen))
 
     def trim(self, percept: Percept) -> Percept:
         """A copy with only the chosen attention heads, as `forward` and `loss` take it."""
         copies = {name: tensor.clone() for name, tensor in percept.tensors().items() if name != "gaze"}
         return replace(percept, gaze=percept.gaze[self.chosen], **copies)
+
+    def fit_enter(self, percepts: Sequence[Percept], golds: Sequence[Gold]) -> None:
+        """Text is copied from the goal, which does not say whether Enter follows. Fit the reader first."""
+        typing = [(p, gold.text.endswith("\n")) for p, gold in zip(percepts, golds, strict=True) if gold.text]
+        if any(entered for _, entered in typing):
+            words = torch.stack([self._due(percept) for percept, _ in typing])
+            votes = torch.tensor([1.0 if entered else -1.0 for _, entered in typing])
+            self.enters.copy_(torch.linalg.solve(words.T @ words + torch.eye(SIZE), words.T @ votes))  # ridge
+
+    def _due(self, percept: Percept) -> Tensor:
+        """Entry 0, which no due word has, is a constant."""
+        return F.pad(self.reader.lexicon(percept).due[1:], (1, 0), value=1)
 
     def forward(
         self, percepts: Sequence[Percept], channels: Tensor, touching: Sequence[int]
@@ -69,6 +84,8 @@ class Heads(nn.Module):
         spans = (first[:-1, None] + last[:-1]).exp().triu() * percept.same_side()
         start, end = divmod(int(spans.argmax()), len(spans))
         text = percept.quote(start, end) if spans.max() > (first[-1] + last[-1]).exp() else None
+        if text is not None and self._due(percept) @ self.enters > 0:
+            text += "\n"
         return Advice(
             reading.types[0], logits.flatten().softmax(0).view_as(logits), text, torch.stack([first, last])
         )

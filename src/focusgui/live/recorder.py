@@ -91,6 +91,7 @@ class Recorder:
             self._save(held)
 
     def finish(self, ending: ActionType) -> None:
+        self.device.tape.require_running()
         now = time.monotonic()
         self._step(now, Gold(ending, self.device.tape.screen_at(now).size))
 

@@ -83,7 +83,12 @@ def _depth(runs: Sequence[tuple[str, Rows]], column: int, label: str) -> Figure:
         axes.vlines(x, low, high, colour, linewidth=1)
     axes.set(xlabel="Step", ylabel=f"{label} match (%)", ylim=(0, 100), xticks=range(4), xticklabels=DEPTHS)
     axes.grid(axis="y", color="#e8e8e8")
-    figure.legend(marks, [name for name, _ in runs], loc="outside upper center", ncols=min(len(runs), 4))
+    figure.legend(
+        marks,
+        [name for name, _ in runs],
+        loc="outside upper center",
+        ncols=max(1, 60 // (8 + max(len(name) for name, _ in runs))),
+    )
     return figure
 
 

@@ -69,8 +69,6 @@ def collect(roots: Sequence[Path], data: Data | None) -> Found:
     groups = {folder: Path(re.sub(r"([/\\]seed-\d+)?([/\\]eval)?$", "", str(folder))) for folder in folders}
     top = Path(os.path.commonpath([group.parent for group in groups.values()]))
     found, results, variants = Found(), dict[Path, Result](), set[Path]()
-    if (top / ABLATION).exists() or top in groups.values():
-        top = top.parent
     for folder, group in groups.items():
         name = group.relative_to(top).as_posix()
         if (folder / ABLATION).exists():

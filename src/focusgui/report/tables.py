@@ -26,7 +26,7 @@ PHASES = {
 }
 METRICS = [NAMES[name] for name in HEADLINE]
 HEADERS = {
-    "comparison": ["Run", "Rule", "Decoding", "Seeds", "Episodes", "Steps", "Touches", *METRICS],
+    "comparison": ["Run", *METRICS, "Episodes", "Steps", "Touches", "Seeds", "Rule", "Decoding"],
     "differences": ["Run", "Less", *METRICS],
     "depth": ["Run", "Step", "Steps", *METRICS[:3], "Retention"],
     "priorities": ["Run", "By", "Group", "Steps", "Channel", "Priority"],
@@ -98,14 +98,9 @@ def _estimates(found: Intervals, count: int = len(HEADLINE)) -> list[Estimate | 
 
 def _scores(result: Result) -> list[Any]:
     steps = [verdict.step for verdict, _ in result.answers(1)]
-    counts = len(result.runs), len(result.runs[0]), len(steps), sum(s.gold.type in TOUCHES for s in steps)
-    return [
-        result.name,
-        result.rule,
-        result.settings.get("decoding"),
-        *counts,
-        *_estimates(intervals(result.runs)),
-    ]
+    counts = len(result.runs[0]), len(steps), sum(s.gold.type in TOUCHES for s in steps), len(result.runs)
+    scores = _estimates(intervals(result.runs))
+    return [result.name, *scores, *counts, result.rule, result.settings.get("decoding")]
 
 
 def _differences(results: Sequence[Result]) -> Iterator[list[Any]]:

@@ -57,9 +57,8 @@ def train(
         require_unused(Path(out))
     if not isinstance(backbone, Engine):
         media_problems(steps + dev_steps).require_none()
-    if backbone == "compact":
         longest = longest_prompt(steps + dev_steps, inputs or Inputs())
-        note("The longest prompt has about {estimated_tokens} tokens: {step}".format_map(longest))
+        note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
     engine = open_engine(backbone, inputs, precision, store, None, trust_remote_code)
     frozen = engine.backbone
     config = AdapterConfig(

@@ -42,6 +42,7 @@ def fit_heads(
 ) -> None:
     """This is quick, so each process does all of it."""
     heads.reader.fit(percepts, channels, [step.gold.type for step in steps])
+    heads.fit_enter(percepts, [step.gold for step in steps])
     per_epoch = math.ceil(len(steps) / BATCH)
     epochs = min(max(round(UPDATES / per_epoch), EPOCHS[0]), EPOCHS[1])
     groups = [{"params": part.parameters()} for part in (heads.reader, heads.pointer)]

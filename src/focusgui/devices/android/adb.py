@@ -62,8 +62,7 @@ class Adb:
         return connection
 
     def input(self, *words: object) -> None:
-        """It prints only when it fails."""
-        if complaint := self.shell("input", *words):
+        if re.search("Exception|Error", complaint := self.shell("input", *words)):
             fix = ""
             if "INJECT_EVENTS" in complaint:
                 fix = "; turn on USB debugging (Security settings) in the developer options, and reboot"

@@ -193,7 +193,7 @@ class Watcher:
         return min(map(int, tops), default=0)
 
     def _read_view(self) -> View:
-        asked, dump = time.monotonic(), self.adb.shell("uiautomator", "dump", "/dev/stdout")
+        asked, dump = time.monotonic(), self.adb.shell("uiautomator", "dump", "/dev/tty")
         found = re.search(r"<hierarchy.*</hierarchy>", dump, re.DOTALL)  # absent while a video plays
         view = View(asked, [], None)
         for node in ElementTree.fromstring(found[0]).iter("node") if found else ():

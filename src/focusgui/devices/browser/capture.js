@@ -1,10 +1,11 @@
 // Runs in a tab of its own, so that the capture outlives the agent's page. It passes on that page's
-// picture and sound through the bindings sendFrame and sendSound.
+// picture and sound through the bindings sendFrame, sendSound and sendEnd.
 async ({ width, height, frameRate }) => {
   const stream = await navigator.mediaDevices.getDisplayMedia({
     video: { width, height, frameRate, cursor: "never" },
     audio: { echoCancellation: false, noiseSuppression: false, autoGainControl: false },
   });
+  stream.getVideoTracks()[0].onended = () => sendEnd("");
   const base64 = (blob) =>
     new Promise((done) => {
       const reader = new FileReader();

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import shutil
 import time
 import uuid
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any
 from focusgui.actions import SCALE, SWIPES, TOUCHES, Action, ActionType, Point
 from focusgui.devices.base import LONG_PRESS, DeviceError
 from focusgui.devices.browser.fence import Fence
+from focusgui.devices.browser.launch import launch
 from focusgui.devices.browser.watcher import Watcher
 from focusgui.devices.tape import Tape
 from focusgui.errors import needs
@@ -21,10 +21,9 @@ from focusgui.progress import note
 with needs("browser"):
     from playwright.async_api import Error, Frame, Page, Request, async_playwright
 
-PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-INSTALL = "install Chromium (`apt install chromium`, or `playwright install chromium`)"
 SETTLE = 5.0  # seconds that a page may take to answer an action
 SWIPE_MOVES = 8
+SHARING_BAR = 60  # pixels that a window loses to Chromium's notice of the capture
 RECORDER = (
     "http://localhost/focusgui"  # only a secure address may capture; the request never leaves Playwright
 )
@@ -44,24 +43,7 @@ class Tab:
         title = uuid.uuid4().hex
         playwright = await async_playwright().start()
         self._closers.append(playwright.stop)
-        try:
-            browser = await playwright.chromium.launch(
-                # The headless shell cannot capture, so this is the whole browser.
-                executable_path=next(filter(None, map(shutil.which, PROGRAMS)), None),
-                channel="chromium",
-                headless=headless,
-                handle_sigint=False,
-                ignore_default_args=["--mute-audio"],  # a muted tab is captured as silence
-                args=[
-                    f"--auto-select-tab-capture-source-by-title={title}",
-                    "--autoplay-policy=no-user-gesture-required",
-                ],
-            )
-        except Error as error:
-            fix = (
-                "it needs a display" if "XServer" in error.message or "X server" in error.message else INSTALL
-            )
-            raise DeviceError(f"cannot start Chromium; {fix}") from error
+        browser = await launch(playwright, headless, title)
         self._closers.append(browser.close)
         self.context = await browser.new_context(
             viewport={"width": self.size[0], "height": self.size[1]},
@@ -72,7 +54,7 @@ class Tab:
         self.page = await self.context.new_page()
         self.session = await self.context.new_cdp_session(self.page)
         await self.page.evaluate("title => document.title = title", title)
-        await self._capture(await (await browser.new_context()).new_page())
+        await self._capture(await browser.new_page(viewport={"width": 300, "height": 60}))
         await self._fence_in(await browser.new_browser_cdp_session())
         await self.page.add_init_script(_script("one_tab.js"))
         self.context.on("page", lambda popup: popup.close())
@@ -81,6 +63,10 @@ class Tab:
         self.page.on("requestfailed", lambda request: self._loading.discard(request))
         self.page.on("close", lambda _: setattr(self.tape, "fault", DeviceError("the browser was closed")))
         await self.page.bring_to_front()
+        if not headless:
+            window = await self.session.send("Browser.getWindowForTarget")
+            window["bounds"] = {"height": window["bounds"]["height"] + SHARING_BAR}
+            await self.session.send("Browser.setWindowBounds", window)
         await self.visit(self.start)
         await self.session.send("Page.resetNavigationHistory")  # BACK never leads to the blank first page
 
@@ -92,7 +78,9 @@ class Tab:
     async def _capture(self, recorder: Page) -> None:
         def received(call: dict[str, str]) -> None:
             rate, _, data = call["payload"].rpartition(" ")
-            if call["name"] == "sendFrame":
+            if call["name"] == "sendEnd":
+                self.tape.fault = DeviceError("the tab was closed, or its sharing was stopped")
+            elif call["name"] == "sendFrame":
                 self.tape.add_frame(base64.b64decode(data))
             else:
                 self.tape.add_sound(base64.b64decode(data), int(rate), "mono")
@@ -104,7 +92,7 @@ class Tab:
         session = await recorder.context.new_cdp_session(recorder)
         session.on("Runtime.bindingCalled", received)
         await session.send("Runtime.enable")
-        for name in ("sendFrame", "sendSound"):
+        for name in ("sendFrame", "sendSound", "sendEnd"):
             await session.send("Runtime.addBinding", {"name": name})
         width, height = self.size
         await recorder.evaluate(

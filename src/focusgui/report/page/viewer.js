@@ -87,7 +87,7 @@ function show(step) {
     ]),
   );
   if (!priorities.length) $("bars").textContent = "none";
-  const player = (tag, name) => (name ? make(tag, { src: `${files}/${name}`, controls: true, preload: "metadata" }) : "none");
+  const player = (tag, name) => (name ? make(tag, { src: `${files}/${name}`, controls: true, preload: "auto" }) : "none");
   $("sound").replaceChildren(player("audio", step.audio));
   $("clip").replaceChildren(player("video", step.video));
   drawScreen(step, live);
@@ -110,7 +110,13 @@ function drawScreen(step, live) {
   const touch = (kind, start, end) => {
     const [cx, cy] = pixels(start);
     shape("circle", { class: kind, cx, cy, r: Math.min(width, height) / 60 });
-    if (end) shape("polyline", { class: kind, points: [cx, cy, ...pixels(end)] });
+    if (!end) return;
+    const [x, y] = pixels(end);
+    const barb = (turn) => {
+      const angle = Math.atan2(cy - y, cx - x) + turn;
+      return [x + (width / 25) * Math.cos(angle), y + (width / 25) * Math.sin(angle)];
+    };
+    shape("polyline", { class: kind, points: [cx, cy, x, y, ...barb(0.5), x, y, ...barb(-0.5)] });
   };
   if (step.box && !live) {
     const [[x, y], [right, bottom]] = [pixels(step.box), pixels(step.box.slice(2))];
