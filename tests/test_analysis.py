@@ -5,13 +5,13 @@ import pytest
 import torch
 
 import focusgui
-from focusgui import ActionType, Engine, FocusError, Store
+from focusgui import ActionType, Agent, Engine, FocusError, Store
 from focusgui.agent import new_adapter
 from focusgui.analysis.probe import summarise
 from focusgui.engine import decode
 from focusgui.engine.conformance import own_logits
 from focusgui.engine.suffix import target_ids
-from focusgui.episodes import Gold, Step, split_episodes, steps_of
+from focusgui.episodes import Episode, Gold, Step, split_episodes, steps_of
 from focusgui.focus.adapter import ConcatAdapter, FocusAdapter
 from focusgui.focus.channels import CHANNELS, split_channels
 from focusgui.observation import observe
@@ -74,13 +74,13 @@ def test_a_gain_is_the_fall_in_the_models_own_log_likelihood(smol, data):
 
     def likelihood(seen):
         return -torch.nn.functional.cross_entropy(
-            own_logits(smol, seen, target[:-1])[-len(target) :].cpu(), torch.tensor(target)
+            own_logits(smol, seen, target[:-1])[-len(target) :].cpu(), torch.tensor(target), reduction="sum"
         )
 
     seen = observe(step, smol.inputs)
     blank = replace(seen, screenshot=seen.screenshot.point(lambda _: 128))
     assert row["gains"].keys() == {"screen", "audio"}
-    assert row["gains"]["screen"] == pytest.approx(float(likelihood(seen) - likelihood(blank)), abs=1e-4)
+    assert row["gains"]["screen"] == pytest.approx(float(likelihood(seen) - likelihood(blank)), abs=1e-3)
 
 
 def test_the_probe_command_takes_an_adapter(cli, adapter, data, tmp_path):
@@ -101,7 +101,8 @@ def test_switches_and_interference_are_counted_within_episodes():
             "episode_id": episode,
             "dominant": dominant,
             "gains": gains,
-            "cue": cue,
+            "known_cue": cue,
+            "cue": dominant if dominant == "audio" else None,
         } | dict.fromkeys(("target_share", "clip_change"))
 
     rows = [
@@ -112,8 +113,8 @@ def test_switches_and_interference_are_counted_within_episodes():
         row(2, "video"),
     ]
     found = summarise(rows)
-    names = "switch_rate", "episodes_with_switch", "interference", "cue_named"
-    assert [found[name] for name in names] == pytest.approx([1 / 3, 1 / 2, 1 / 5, 1 / 2])
+    names = "switch_rate", "episodes_with_switch", "interference", "cue_named", "false_cue"
+    assert [found[name] for name in names] == pytest.approx([1 / 3, 1 / 2, 1 / 5, 1 / 2, 1 / 3])
 
 
 def test_intervals_cover_about_ninety_per_cent():
@@ -151,3 +152,17 @@ def test_a_paired_difference_needs_the_same_episodes(data):
     assert focusgui.score(data, right, against=wrong)["differences"]["exact_match"] == [1, 1, 1]
     with pytest.raises(FocusError, match="same episodes"):
         focusgui.score(data, right, against={steps[0].key: ""})
+
+
+def test_a_wait_is_probed_with_the_sound_that_ends_it(smol, data):
+    heard = next(step for step in steps_of(focusgui.load_episodes(data)) if step.audio and not step.video)
+    wait = replace(heard, index=0, audio=None, gold=Gold(ActionType.NONE, heard.gold.size))
+    episode = Episode(
+        heard.app,
+        heard.episode_id,
+        (wait, replace(heard, index=1, gold=replace(wait.gold, type=ActionType.BACK))),
+    )
+    plain = Agent(Engine(smol), None, FocusAdapter(smol.width))
+    torch.nn.init.normal_(plain.adapter.w_p.weight, generator=torch.manual_seed(0))
+    row = focusgui.probe([episode], plain, split="all")["by_step"][0]
+    assert "audio" not in row["gains"] and row["cue"] == "audio"

@@ -14,8 +14,9 @@ import focusgui
 from focusgui import Action, ActionType, Observation
 from focusgui.actions import SWIPES
 from focusgui.devices.sandbox import clips
+from focusgui.devices.sandbox.sounds import EFFECTS, effect
 from focusgui.episodes import Episode, Gold
-from focusgui.focus import pixels
+from focusgui.focus import pixels, spectrum
 from focusgui.focus.percept import find_words, word_marks
 from focusgui.focus.pointer import coverage, peak
 from focusgui.policy import Decision
@@ -116,3 +117,17 @@ def test_enter_follows_the_text_where_the_demonstrations_pressed_it(smol, data):
     agent = focusgui.train(episodes, focusgui.Engine(smol), dev=[])
     typed = [agent.act(Observation(goal, SCREEN)).action.text for goal in ("Search for figs", "Type figs")]
     assert typed == ["figs\n", "figs"]
+
+
+def test_a_sounds_summary_follows_the_cue_and_not_the_music_or_the_window():
+    def heard(name, seconds, start, pitch):
+        wave = 0.02 * np.sin(2 * np.pi * pitch * np.arange(seconds * 16000) / 16000)
+        cue = effect(Random(0), name)
+        wave[start : start + len(cue)] += 0.5 * cue
+        return spectrum.summarise(wave.astype(np.float32))
+
+    first, second = (
+        torch.stack([heard(name, *how) for name in EFFECTS]) for how in ((2, 1000, 120), (3, 25000, 200))
+    )
+    assert torch.cdist(first, second).argmin(1).tolist() == [0, 1, 2, 3]
+    assert not spectrum.summarise(np.zeros(16000, np.float32)).any()

@@ -25,7 +25,10 @@ PROBE_FIGURES = {
     "interference": "Steps with an interfering input",
     "target_share": "The median target's share of the screen",
     "clip_change": "The median clip's share of changed pixels",
-    "cue_named": "Steps with a known cue where it is dominant",
+    "with_cue": "Steps whose sound or clip is a cue",
+    "cue_named": "Known cues that are named",
+    "cue_dominant": "Known cues that are also dominant",
+    "false_cue": "Other steps where a cue is named",
 }
 
 

@@ -1,9 +1,9 @@
 """Which input decides each step: drop one at a time, and see how the right action's likelihood changes."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise, takewhile
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -33,6 +33,7 @@ from focusgui.results import PROBE, write_summary
 from focusgui.settings import Inputs
 
 MODALITIES = ("screen", "video", "audio", "history")
+LEAST_EFFECT = 0.1  # nats: a sound or clip is a cue if it changes the probability by a tenth
 Row = dict[str, Any]
 
 
@@ -65,29 +66,48 @@ def probe(
         adapter = Agent.from_pretrained(adapter, backbone, precision, store, trust_remote_code)
     agent = adapter or Agent(open_engine(backbone or "", inputs, precision, store, None, trust_remote_code))
 
-    own = [steps[row] for row in processes.mine(len(steps))]
-    pairs = track(zip(own, agent.engine.encoded(own), strict=True), "Probing", len(own))
-    rows = processes.gather([_probe(agent, step, whole) for step, whole in pairs])
-    unit = "nats an action" if agent.heads and agent.heads.points else "nats a token"
-    summary = summarise(rows) | {"unit": unit, "settings": agent.describe(), "by_step": rows}
+    own = processes.mine(len(steps))
+    pairs = track(zip(own, agent.engine.encoded(steps[row] for row in own), strict=True), "Probing", len(own))
+    rows = processes.gather([_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs])
+    summary = summarise(rows) | {"settings": agent.describe(), "by_step": rows}
     if out is not None and processes.state().is_main_process:
         with new_folder(Path(out)) as folder:
             write_summary(folder / PROBE, summary)
     return summary
 
 
-def _probe(agent: Agent, step: Step, whole: Encoded) -> Row:
+def _awaited(steps: Sequence[Step], row: int) -> Step | None:
+    """For a wait, the step of its episode that ends it."""
+    later = takewhile(lambda step: step.key[:2] == steps[row].key[:2], islice(steps, row, None))
+    ending = next((step for step in later if step.gold.type != ActionType.NONE), None)
+    return None if ending is steps[row] else ending
+
+
+def _probe(agent: Agent, step: Step, whole: Encoded, awaited: Step | None) -> Row:
     seen = observe(step, agent.backbone.inputs)
-    dropped = {name: agent.engine.encode(lesser) for name, lesser in _drops(seen)}
-    full, *others = log_likelihoods(agent, [whole, *dropped.values()], step.gold)
-    gains = {name: full - other for name, other in zip(dropped, others, strict=True)}
+    [full] = log_likelihoods(agent, [whole], step.gold)
+
+    def falls(changed: Iterable[tuple[str, Observation]]) -> dict[str, float]:
+        encoded = {name: agent.engine.encode(other) for name, other in changed}
+        found = log_likelihoods(agent, list(encoded.values()), step.gold)
+        return {name: full - other for name, other in zip(encoded, found, strict=True)}
+
+    gains = effects = falls(_drops(seen))
+    if awaited:  # an agent waits on nothing as on the wrong thing, so no drop shows what it waits for
+        then = observe(awaited, agent.backbone.inputs)
+        effects = falls(
+            [("audio", replace(seen, sound=then.sound)), ("video", replace(seen, clip=then.clip))]
+        )
+    effect, cue = max((abs(effects.get(name, 0)), name) for name in ("audio", "video"))
     left, top, right, bottom = step.gold.box if step.gold.box and step.gold.type in TOUCHES else (0, 0, 0, 0)
     return {
         "app": step.app,
         "episode_id": step.episode_id,
         "step_index": step.index,
         "action": step.gold.type.name,
-        "cue": step.cue,
+        "known_cue": step.cue,
+        "cue": cue if effect > LEAST_EFFECT else None,
+        "cue_effect": effect,
         "log_likelihood": full,
         "gains": gains,
         "dominant": max(gains, key=gains.__getitem__),
@@ -109,12 +129,13 @@ def _drops(seen: Observation) -> Iterator[tuple[str, Observation]]:
 
 @torch.no_grad()
 def log_likelihoods(agent: Agent, steps: Sequence[Encoded], gold: Gold) -> list[float]:
-    """Of the right answer, under whichever part of the agent chooses the action."""
+    """In nats, of the right answer, under whichever part of the agent chooses the action."""
     heads = agent.heads
     with agent.steered(steps) as (prompts, _):
         if heads is None or not heads.points:
             targets = [target_ids(agent.backbone, gold.action)] * len(steps)
-            return (-action_losses(agent.backbone, prompts.states_before(targets), targets)).tolist()
+            losses = action_losses(agent.backbone, prompts.states_before(targets), targets)
+            return (-losses * len(targets[0])).tolist()
         advice = [heads.advise(step.percept, step.channels) for step in steps]
         totals = agent.type_scores(prompts, advice).log_softmax(-1)[:, TYPES.index(gold.type)]
     for row, (step, advised) in enumerate(zip(steps, advice, strict=True)):
@@ -139,7 +160,7 @@ def summarise(rows: Sequence[Row]) -> dict[str, Any]:
 
     episodes = [list(own) for _, own in groupby(rows, lambda row: (row["app"], row["episode_id"]))]
     switches = [[a["dominant"] != b["dominant"] for a, b in pairwise(own)] for own in episodes]
-    counts = Counter(row["dominant"] for row in rows)
+    counts, known = Counter(row["dominant"] for row in rows), [row for row in rows if row["known_cue"]]
     return {
         "steps": len(rows),
         "episodes": len(episodes),
@@ -150,6 +171,9 @@ def summarise(rows: Sequence[Row]) -> dict[str, Any]:
         "interference": average([min(row["gains"].values()) < 0 for row in rows]),
         "target_share": average([row["target_share"] for row in rows], median),
         "clip_change": average([row["clip_change"] for row in rows], median),
-        "cue_steps": sum(row["cue"] is not None for row in rows),
-        "cue_named": average([row["dominant"] == row["cue"] for row in rows if row["cue"]]),
+        "with_cue": average([row["cue"] is not None for row in rows]),
+        "known_cue_steps": len(known),
+        "cue_named": average([row["cue"] == row["known_cue"] for row in known]),
+        "cue_dominant": average([row["dominant"] == row["known_cue"] for row in known]),
+        "false_cue": average([row["cue"] is not None for row in rows if known and not row["known_cue"]]),
     }

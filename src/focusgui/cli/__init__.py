@@ -1,5 +1,6 @@
 """The command line: parse, call the library, print."""
 
+import io
 import os
 import sys
 
@@ -23,6 +24,8 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # goals and paths may be in any script, whatever the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="focusgui")
     except Exception as error:

@@ -53,7 +53,7 @@ def ablation(found: dict[str, Any]) -> None:
 def probe(found: dict[str, Any]) -> str:
     from focusgui.results import PROBE_FIGURES
 
-    lines = ["{steps} steps of {episodes} episodes; gains are in {unit}".format_map(found)]
+    lines = ["{steps} steps of {episodes} episodes; gains are in nats".format_map(found)]
     for name, gain in found["mean_gain"].items():
         if gain is not None:
             lines.append(f"{name:8} dominant in {found['dominant'][name]:6.1%}, mean gain {gain:+.3f}")

@@ -17,13 +17,13 @@ from focusgui.engine.attention import Past, Prefill, run
 from focusgui.engine.store import Store
 from focusgui.episodes import Step
 from focusgui.errors import FocusError
-from focusgui.focus import pixels
+from focusgui.focus import pixels, spectrum
 from focusgui.focus.channels import pool_channels, project
 from focusgui.focus.percept import Percept, find_words, history_verbs, word_marks, word_pooling
 from focusgui.observation import Observation, content, observe
 from focusgui.settings import Inputs
 
-ENCODING = 2  # raise it with any change to what a step encodes to, so that no stored step is stale
+ENCODING = 3  # raise it with any change to what a step encodes to, so that no stored step is stale
 LEAST_GAZE = -20  # log attention; below this it is all the same
 READ_AHEAD = 4  # steps whose media are decoded while the model works
 
@@ -123,6 +123,9 @@ class Engine:
             ink=ink.half(),
             change=change.half(),
             motion=motion,
+            spectrum=spectrum.summarise(
+                None if observation.sound is None else self.backbone.sound_of(observation)
+            ),
             verbs=history_verbs(observation.history),
         )
         tokens = prompt.labels.cpu().bincount(minlength=len(Modality))

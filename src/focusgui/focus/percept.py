@@ -1,4 +1,4 @@
-"""What the `focus` heads know of a step: the words, where they look, and what the pixels did."""
+"""What the `focus` heads know of a step: the words, where they look, and what was seen and heard."""
 
 import re
 import zlib
@@ -29,6 +29,7 @@ class Percept:
     ink: Tensor  # (3, fine rows, fine columns): edges in the screenshot
     change: Tensor  # (3, fine rows, fine columns): where the clip changed at all, first and last
     motion: Tensor  # a summary of that change
+    spectrum: Tensor  # a summary of the sound
     verbs: Tensor  # (steps so far,): indices into VERBS
 
     @cached_property

@@ -59,13 +59,15 @@ class Reader(nn.Module):
         self.lexicon.fit(percepts, finished)
         named, waits = split_channels(channels), torch.tensor(types) == ActionType.NONE
         motions = torch.stack([p.motion for p in percepts])
-        self.trigger.fit([self.lexicon(p) for p in percepts], named["audio"], motions, waits)
+        self.trigger.fit(
+            [self.lexicon(p) for p in percepts], torch.stack([p.spectrum for p in percepts]), motions, waits
+        )
         self.screen_scale.fit(named["screen"])
 
     def forward(self, percepts: Sequence[Percept], channels: Tensor, evidence: Sequence[Tensor]) -> Reading:
         places, named = [self.lexicon(p) for p in percepts], split_channels(channels)
         motions = torch.stack([p.motion for p in percepts])
-        come, hold = self.trigger(places, named["audio"], motions)
+        come, hold = self.trigger(places, torch.stack([p.spectrum for p in percepts]), motions)
         offsets, marks = _pad(place.offsets for place in places), 2 * _pad(p.marks for p in percepts)
         words = self._words(places, torch.cat([marks, _pad(evidence)], -1))  # (B, W, D)
         due = 2 * offsets @ self.due[:, None]  # (B, W, 1)

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from focusgui.focus.channels import CHANNELS, Standardise
+from focusgui.focus.channels import Standardise
 from focusgui.focus.lexicon import SIZE, Place
 from focusgui.focus.pixels import MOTION
+from focusgui.focus.spectrum import SPECTRUM
 
 KINDS = 3  # of cue: a sound, a motion, a spoken word
 DOUBT = 7.0  # the log-odds against waiting that a part's words must overcome
@@ -55,7 +56,7 @@ class Trigger(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.sound, self.motion = Memory(CHANNELS["audio"]), Memory(MOTION)
+        self.sound, self.motion = Memory(SPECTRUM), Memory(MOTION)
         self.register_buffer("awaits", torch.zeros(SIZE, 1 + KINDS))
         self.register_buffer("threshold", torch.zeros(KINDS))
 
