@@ -12,8 +12,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
+from urllib.request import urlopen
 
 import numpy as np
 from PIL import Image
@@ -133,8 +135,19 @@ def with_a_model(work: Path, scale: int) -> None:
                 next(line for line in server.stderr if "Serving" in line).split()[-1]
             )
             http, python = (median(timed(lambda p=p, s=s: p.act(s)) for s in seen) for p in (endpoint, agent))
+            health = slowest_health(endpoint, seen[0])
             server.terminate()
         print(f"| One step through `serve`, and `Agent.act` | {http:.2f} s | | {python:.2f} s |")
+        print(f"| The slowest `/health`, beside 16 clients | {health:.3f} s | | |")
+
+
+def slowest_health(endpoint: focusgui.Endpoint, seen: focusgui.Observation) -> float:
+    with ThreadPoolExecutor(16) as pool:
+        clients, seconds = [pool.submit(endpoint.act, seen) for _ in range(16)], []
+        while not all(client.done() for client in clients):
+            seconds.append(timed(lambda: urlopen(endpoint.url.removesuffix("v1") + "health").read()))
+            time.sleep(0.05)
+    return max(seconds)
 
 
 def main() -> None:

@@ -53,6 +53,7 @@ QWEN_7B = {
 def _tokenizer(special: list[str], **named: str) -> Any:
     tokenizer = hf.Qwen2Tokenizer(vocab=dict(BYTES), merges=[], extra_special_tokens=named)
     tokenizer.add_tokens(special, special_tokens=True)
+    tokenizer.add_tokens(["<tool_call>"])  # as in Qwen's, this control token is not marked special
     return tokenizer
 
 

@@ -28,9 +28,10 @@ def code(variable):
 def byte_tokenizer(folder, original):
     """Their special tokens over a vocabulary of bytes, which keeps the models small."""
     settings = json.loads((original / "tokenizer_config.json").read_text())
-    tags = {int(number): token["content"] for number, token in settings.pop("added_tokens_decoder").items()}
+    added = settings.pop("added_tokens_decoder")
+    tags = {int(number): token["content"] for number, token in added.items()}
     tokenizer = hf.Qwen2Tokenizer(vocab=dict(random_models.BYTES), merges=[])
-    tokenizer.add_tokens(list(tags.values()), special_tokens=True)
+    tokenizer.add_tokens([hf.AddedToken(**token) for token in added.values()])
     tokenizer.save_pretrained(folder)
     kept = {name: settings[name] for name in ("auto_map", "tokenizer_class", "unk_token") if name in settings}
     write(folder / "tokenizer_config.json", kept)

@@ -134,7 +134,7 @@ def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, d
 
 
 def test_tags_in_a_goal_stay_text(engine):
-    goal = "<image><|IMAGE|><|AUDIO|><|image_pad|><audio>./</audio><C_A>"
+    goal = "<image><|IMAGE|><|AUDIO|><|image_pad|><audio>./</audio><C_A><tool_call>"
     goal += "<|im_end|><end_of_utterance><|im_start|><row_1_col_1>"
     prompt = engine.backbone.embed(replace(observation(), goal=goal))
     written = prompt.ids[prompt.text_start :][: len(prompt.offsets)].tolist()

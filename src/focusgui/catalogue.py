@@ -26,8 +26,8 @@ CATALOGUE = (
     Entry("qwen2.5-omni-7b", "Qwen/Qwen2.5-Omni-7B", _OMNI, 18, _RANDOM),
     Entry("qwen3-omni", "Qwen/Qwen3-Omni-30B-A3B-Instruct", _OMNI, 64, _RANDOM),
     Entry("minicpm-o-4.5", "openbmb/MiniCPM-o-4_5", _OMNI, 18, _MAKERS),
-    Entry("vita-1.5", "VITA-MLLM/VITA-1.5", _OMNI, 17, _MAKERS),
-    Entry("baichuan-omni-1.5", "baichuan-inc/Baichuan-Omni-1d5", _OMNI, 19, _MAKERS),
+    Entry("vita-1.5", "VITA-MLLM/VITA-1.5", _OMNI, 17, f"a fork's copy of {_MAKERS}"),
+    Entry("baichuan-omni-1.5", "baichuan-inc/Baichuan-Omni-1d5", _OMNI, 19, f"in part, {_MAKERS}"),
 )
 
 

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 import transformers as hf
 from accelerate import init_empty_weights
@@ -54,14 +53,8 @@ class Baichuan(Backbone):
             model.bind_processor(tokenizer, training=False)
         del model.audio_head
         # Their tower is Qwen2-VL's less the merger, but its forward calls what transformers 5 has dropped.
-        tower, forward = (
-            model.model.visual_model,
-            modeling_qwen2_vl.Qwen2VisionTransformerPretrainedModel.forward,
-        )
-        tower.merger = nn.Identity()
-        tower.forward = lambda x, grid_thw: (
-            forward(tower, x.to(tower.device, tower.dtype), grid_thw.to(tower.device)).last_hidden_state
-        )
+        tower = model.model.visual_model
+        tower.merger, tower.forward = nn.Identity(), partial(_see, tower)
         source.fill(model).audio_tokenizer.audio_bridge_model.vq_list.float()  # as CUDA's autocast would
         return model, model.processor
 
@@ -69,15 +62,10 @@ class Baichuan(Backbone):
         config, theirs = self.model.config, self.model.model.state_dict()
         with init_empty_weights():
             decoder = hf.Qwen2Model(hf.Qwen2Config(**{name: getattr(config, name) for name in SIZES}))
-        rows = [
-            heads * config.head_dim
-            for heads in (config.num_attention_heads, *[config.num_key_value_heads] * 2)
-        ]
+        keys = config.num_key_value_heads * config.head_dim
         for name in [name for name in theirs if "W_pack" in name]:
-            theirs |= {
-                name.replace("W_pack", f"{x}_proj"): part
-                for x, part in zip("qkv", theirs[name].split(rows), strict=True)
-            }
+            for x, part in zip("qkv", theirs[name].tensor_split([-2 * keys, -keys]), strict=True):
+                theirs[name.replace("W_pack", f"{x}_proj")] = part
         decoder.load_state_dict({name: theirs[name] for name in decoder.state_dict()}, assign=True)
         return decoder.to(self.model.device).eval().requires_grad_(False)
 
@@ -97,34 +85,29 @@ class Baichuan(Backbone):
         media: dict[str, Any] = {"images": [], "images_grid": [], "patch_nums": []}
         for label, image, pixels, kind in self.pictures_of(seen):
             if kind == Modality.SCREEN and seen.sound is not None:
-                bank, frames = own.audio_processor.extract_fbank_features(
-                    torch.from_numpy(self.sound_of(seen))[None]
-                )
-                encoded, count = own.audio_processor.inference_output_length(
-                    self.model.config.audio_config, frames
-                )
-                heard = {"audios": bank[:, :frames], "encoder_length": encoded, "bridge_length": count}
-                media |= {
-                    name: torch.tensor(np.array([value]), device=self.device) for name, value in heard.items()
-                }
+                media |= self._hear(seen)
+                count = int(media["bridge_length"])
                 text += own.audio_start_tag + own.audio_pad_tag * count + own.audio_end_tag
                 kinds += [Modality.AUDIO] * count
             own.visual_processor.max_pixels = pixels
             image.save(file := io.BytesIO(), "bmp")
             patches, _, shape = own.visual_processor.image_transform(file.getvalue())
             count = len(patches) // own.visual_processor.merge_size**2
-            for name, value in zip(
-                media, (torch.from_numpy(patches).float().to(self.device), shape, count), strict=False
-            ):
-                media[name].append(value)
+            media["images"].append(torch.from_numpy(patches).float().to(self.device))
+            media["images_grid"].append(shape)
+            media["patch_nums"].append(count)
             text += label + own.image_start_tag + own.image_pad_tag * count + own.image_end_tag
             kinds += [kind] * count
         ids = torch.tensor(self.markup(text), device=self.device)
-        labels = torch.full_like(ids, Modality.TEXT)
-        labels[torch.isin(ids, ids.new_tensor(self.markup(own.image_pad_tag + own.audio_pad_tag)))] = (
-            ids.new_tensor(kinds)
-        )
-        return ids, labels, media
+        slots = torch.isin(ids, ids.new_tensor(self.markup(own.image_pad_tag + own.audio_pad_tag)))
+        return ids, torch.full_like(ids, Modality.TEXT).masked_scatter(slots, ids.new_tensor(kinds)), media
+
+    def _hear(self, seen: Observation) -> dict[str, Tensor]:
+        own = self.processor.audio_processor
+        bank, frames = own.extract_fbank_features(torch.from_numpy(self.sound_of(seen))[None])
+        encoded, tokens = own.inference_output_length(self.model.config.audio_config, frames)
+        heard = {"audios": bank[:, :frames], "encoder_length": encoded, "bridge_length": tokens}
+        return {name: torch.tensor(value, device=self.device)[None] for name, value in heard.items()}
 
     def own_forward(self, seen: Observation, following: Tensor) -> Any:
         ids, _, media = self.process(seen)
@@ -135,6 +118,11 @@ class Baichuan(Backbone):
         rows = media["images_grid"][-1][1] // self.processor.visual_processor.merge_size
         grid = (labels == Modality.SCREEN).nonzero().view(rows, -1)
         return self.intercept(lambda: self.model(ids[None], **media), ids, labels, grid)
+
+
+def _see(tower: Any, pixels: Tensor, grid_thw: Tensor) -> Tensor:
+    forward = modeling_qwen2_vl.Qwen2VisionTransformerPretrainedModel.forward
+    return forward(tower, pixels.to(tower.device, tower.dtype), grid_thw.to(tower.device)).last_hidden_state
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, ends: Tensor, *_: object, causal: bool) -> Tensor:

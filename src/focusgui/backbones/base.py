@@ -1,5 +1,6 @@
 """What the engine needs from a frozen model. Each family's quirks stay in its own file."""
 
+import copy
 import hashlib
 import inspect
 from abc import ABC, abstractmethod
@@ -86,6 +87,12 @@ class Backbone(ABC):
             raise FocusError(f"{name} hears only through Whisper, so the whisper setting cannot be empty")
         self.name, self.processor, self.inputs, self.ears = name, processor, inputs, ears
         self.tokenizer = processor.tokenizer
+        # Not every control token is marked special, and only those that are get spelled out.
+        self._plain = copy.deepcopy(self.tokenizer.backend_tokenizer)
+        self._plain.add_special_tokens(list(map(str, self.tokenizer.added_tokens_decoder.values())))
+        self._plain.encode_special_tokens = True
+        self._plain.no_truncation()
+        self._plain.no_padding()
         self.revision = revision
         self.model = model.eval().requires_grad_(False)
         self.decoder: Any = self.find_decoder()
@@ -194,10 +201,8 @@ class Backbone(ABC):
             raise FocusError(f"the goal and history are longer than {TEXT_CHARACTERS:,} characters")
         media = self.embed_media(observation)
         # Users' text is tokenised apart, so that "<image>" in a goal is spelled out and not obeyed.
-        words = self.tokenizer(
-            text.text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True
-        )
-        ids = torch.tensor(words.input_ids + self.markup(self.closing), device=self.device)
+        words = self._plain.encode(text.text, add_special_tokens=False)
+        ids = torch.tensor(words.ids + self.markup(self.closing), device=self.device)
         length, limit = len(media.ids) + len(ids), self.longest
         if length > limit:
             raise FocusError(f"the prompt has {length:,} tokens and {self.name} takes {limit:,}")
@@ -210,7 +215,7 @@ class Backbone(ABC):
             deep=nn.functional.pad(media.deep, (0, 0, 0, len(ids))),
             text=text,
             text_start=len(media.ids),
-            offsets=words.offset_mapping,
+            offsets=words.offsets,
             sound_states=heard.states if heard and not self.hears else None,
         )
 
@@ -220,7 +225,7 @@ class Backbone(ABC):
 
     def spell(self, text: str) -> list[int]:
         """Token ids of anyone else's text."""
-        return self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        return self._plain.encode(text, add_special_tokens=False).ids
 
     def read(self, ids: list[int]) -> str:
         return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)

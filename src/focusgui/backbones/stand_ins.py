@@ -7,6 +7,8 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 from unittest.mock import MagicMock, patch
 
+from PIL import ImageFile
+
 
 @contextmanager
 def importing_without(*names: str) -> Iterator[dict[str, Any]]:
@@ -15,8 +17,9 @@ def importing_without(*names: str) -> Iterator[dict[str, Any]]:
     real = {name: sys.modules[name] for name in names if name in sys.modules}
     sys.modules.update(inert)
     try:
-        # It also prints, and parses the command line as its own.
-        with redirect_stdout(sys.stderr), patch.object(sys, "argv", sys.argv[:1]):
+        # It also prints, parses the command line as its own, and tells Pillow to accept broken files.
+        strict = patch.object(ImageFile, "LOAD_TRUNCATED_IMAGES", False)
+        with redirect_stdout(sys.stderr), patch.object(sys, "argv", sys.argv[:1]), strict:
             yield inert
     finally:
         for name in names:

@@ -20,8 +20,8 @@ from focusgui.errors import FocusError, explain
 from focusgui.media import Clip
 from focusgui.observation import Observation
 
-# Of the logits' size. Two orders of summing differ by about a third of this.
-TOLERANCE = {"float32": 1e-3, "bfloat16": 0.08}
+# Of the logits' size. In bfloat16, rounding alone gives 0.05 on SmolVLM2's real weights.
+TOLERANCE = {"float32": 1e-3, "bfloat16": 0.15}
 
 
 def checks(engine: Engine) -> Iterator[tuple[str, Callable[[], str]]]:

@@ -14,7 +14,8 @@ from focusgui.outputs import new_folder, replace_file
 from focusgui.report import plots, tables, viewer
 from focusgui.report.sources import collect
 
-MARK = '<meta name="generator" content="FocusGUI">'
+MARK = b'<meta name="generator" content="FocusGUI">'
+STAMP = ".report"  # holds the mark, in the folder
 
 
 def write_report(
@@ -29,14 +30,14 @@ def write_report(
     files = out.with_name(f"{out.stem}_files")
     if out.suffix != ".html":
         raise FocusError(f"the report is one page, so its name should end in .html, not {out.name}")
-    if (out.exists() and MARK.encode() not in out.read_bytes()[:500]) or (
-        files.exists() and not out.exists()
-    ):
-        raise FocusError(f"{out if out.exists() else files} already exists, and is not an earlier report")
+    for path, ours in ((out, out), (files, files / STAMP)):
+        if path.exists() and not (ours.is_file() and MARK in ours.read_bytes()[:500]):
+            raise FocusError(f"{path} already exists, and is not an earlier report")
     found = collect([Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders)), data)
     fresh = files.with_name(f".{files.name}.new")
     shutil.rmtree(fresh, ignore_errors=True)
     with new_folder(fresh) as scratch:
+        (scratch / STAMP).write_bytes(MARK)
         made = tables.build(found)
         for table in made.values():
             table.save(scratch)
