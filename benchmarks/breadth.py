@@ -6,7 +6,6 @@ Python's times leave out starting and importing. All inputs are synthetic.
 import argparse
 import io
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from statistics import median
 from urllib.request import urlopen
 
 import numpy as np
+import psutil
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -33,13 +33,16 @@ MEMORY_GB = 0.2  # the store's budget: more than the small input needs, and far 
 def measure(name: str, arguments: list[object], twin: Callable[[], object] | None = None) -> None:
     started = time.perf_counter()
     command = [sys.executable, "-m", "focusgui", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
         raise SystemExit(f"{command} failed")
     seconds = time.perf_counter() - started
     own = f"{timed(twin):.1f} s" if twin else ""
-    print(f"| {name} | {seconds:.1f} s | {usage.ru_maxrss / 1e6:.2f} GB | {own} |", flush=True)
+    print(f"| {name} | {seconds:.1f} s | {peak / 1e9:.2f} GB | {own} |", flush=True)
 
 
 def timed(work: Callable[[], object]) -> float:
