@@ -82,8 +82,8 @@ function show(step) {
   $("bars").replaceChildren(
     ...priorities.flatMap(([name, share]) => [
       make("span", { textContent: name }),
-      make("i", { style: `width: ${100 * share}%` }),
       make("span", { textContent: `${Math.round(100 * share)}%`, className: "number" }),
+      make("i", { style: `width: ${100 * share}%` }),
     ]),
   );
   if (!priorities.length) $("bars").textContent = "none";
