@@ -13,6 +13,7 @@ from torch.testing import assert_close
 import focusgui
 from focusgui import Action, ActionType, Agent, FocusError, Observation
 from focusgui.actions import parse_action
+from focusgui.analysis.probe import log_likelihoods
 from focusgui.backbones.base import Modality
 from focusgui.checkpoint import read_config
 from focusgui.engine import decode
@@ -130,7 +131,9 @@ def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, d
     loaded, seen = Agent.from_pretrained(tmp_path / "adapter", precision="float32"), observation()
     first, second = agent.act(seen), loaded.act(seen)
     assert (first.output, first.priorities) == (second.output, second.priorities)
-    assert first.output != Agent(engine).act(seen).output
+    step, gold = [engine.encode(seen)], Gold(ActionType.BACK, seen.screenshot.size)
+    trained, reloaded, frozen = (log_likelihoods(one, step, gold) for one in (agent, loaded, Agent(engine)))
+    assert trained == reloaded != frozen
 
 
 def test_tags_in_a_goal_stay_text(engine):

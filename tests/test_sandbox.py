@@ -48,3 +48,8 @@ def test_a_wrong_action_fails_the_task():
     phone = Sandbox(0)
     phone.act(Action(ActionType.TASK_COMPLETE))
     assert phone.failed and not phone.succeeded
+
+
+def test_a_seed_gives_the_task_that_the_published_figures_used():
+    assert Sandbox("0-0001", "test").goal == 'Type "bright feedback". Next, follow the ball with a swipe.'
+    assert sum(len(Sandbox(f"0-{number:04d}", "test").task.scenes) for number in range(100)) == 395

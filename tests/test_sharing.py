@@ -118,3 +118,11 @@ def test_a_missing_extra_gets_the_command_that_installs_it(tmp_path, module, arg
     assert (
         done.returncode == 1 and f"pip install '{module}>=" in done.stderr and "Traceback" not in done.stderr
     )
+
+
+def test_the_push_command_puts_saved_scores_on_the_card(hub, adapter, agent, data, tmp_path):
+    focusgui.evaluate(data, agent, tmp_path / "result")
+    command = [sys.executable, "-m", "focusgui", "push", adapter, "me/agent", "--scores", tmp_path / "result"]
+    environment = os.environ | {"HF_ENDPOINT": hub[0], "HF_HOME": str(tmp_path), "HF_TOKEN": "t"}
+    assert subprocess.check_output(command, env=environment, text=True).strip() == f"{hub[0]}/me/agent"
+    assert b"2 episodes and" in hub[1]["README.md"]

@@ -1,5 +1,6 @@
 """One process or many, as started by `accelerate launch` or `torchrun`."""
 
+import atexit
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -12,6 +13,13 @@ T = TypeVar("T")
 
 def state() -> PartialState:
     return PartialState(cpu=not torch.cuda.is_available())
+
+
+@atexit.register
+def _leave() -> None:
+    """A group that is left to the interpreter's shutdown can abort a process whose work is done."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 def mine(count: int) -> range:

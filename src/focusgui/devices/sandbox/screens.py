@@ -45,11 +45,11 @@ class Theme:
     def draw(cls, rng: Random) -> "Theme":
         hue, dark = rng.random(), rng.random() < 0.3
         paper, panel, ink = (0.1, 0.22, 0.95) if dark else (1.0, 0.91, 0.15)
+        height, font = rng.choice((1080, 1140, 1200)), rng.choice(_FONTS)
         paper_colour, panel_colour, ink_colour = (
             colour(hue, rng.uniform(0, 0.1), value) for value in (paper, panel, ink)
         )
-        height = rng.choice((1080, 1140, 1200))
-        return cls(height, rng.choice(_FONTS), paper_colour, panel_colour, ink_colour, colour(hue, 0.7, 0.65))
+        return cls(height, font, paper_colour, panel_colour, ink_colour, colour(hue, 0.7, 0.65))
 
 
 class Screen:
