@@ -11,6 +11,7 @@ from safetensors.torch import save as to_bytes
 from torch import Tensor
 
 from focusgui.errors import FocusError, explain
+from focusgui.files import could_be_hub_id
 from focusgui.outputs import new_folder, replace_file
 from focusgui.scoring.metrics import HEADLINE, Metrics
 from focusgui.settings import Inputs, Settings, Training
@@ -62,7 +63,7 @@ def push(folder: str | Path, repo: str, scores: Metrics | None = None, private: 
 def locate(name: str | Path) -> Path:
     """The folder of an adapter, given as such or by its hub id."""
     path = Path(name).expanduser()
-    if path.exists() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)) or path.parent.is_dir():
+    if path.exists() or not could_be_hub_id(str(name)):
         return path
     from huggingface_hub import hf_hub_download
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 import stat
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,6 +15,11 @@ from focusgui import limits
 from focusgui.errors import FocusError, explain
 
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes NaN for an empty field
+
+
+def could_be_hub_id(name: str) -> bool:
+    """For a name that is no file. One whose folder exists is taken as a mistyped path."""
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)) and not Path(name).parent.is_dir()
 
 
 def relative(name: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, islice, pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -78,7 +78,9 @@ def probe(
 
 def _awaited(steps: Sequence[Step], row: int) -> Step | None:
     """For a wait, the step of its episode that ends it."""
-    later = takewhile(lambda step: step.key[:2] == steps[row].key[:2], islice(steps, row, None))
+    later = takewhile(
+        lambda step: step.key[:2] == steps[row].key[:2], (steps[i] for i in range(row, len(steps)))
+    )
     ending = next((step for step in later if step.gold.type != ActionType.NONE), None)
     return None if ending is steps[row] else ending
 

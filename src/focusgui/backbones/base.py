@@ -255,6 +255,14 @@ def _require_causal(name: str, masks: Any) -> None:
                 )
 
 
+def chatml(system: str) -> tuple[str, str]:
+    """The template of Qwen, and of the models built on it."""
+    return (
+        f"<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n",
+        "<|im_end|>\n<|im_start|>assistant\n",
+    )
+
+
 def within(image: Image.Image, pixels: int) -> Image.Image:
     scale = (pixels / (image.width * image.height)) ** 0.5
     return image.resize([max(1, int(side * scale)) for side in image.size]) if scale < 1 else image

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoProcessor
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
-from focusgui.backbones.base import Backbone, Media, Modality, within
+from focusgui.backbones.base import Backbone, Media, Modality, chatml, within
 from focusgui.backbones.loading import Source
 from focusgui.backbones.stand_ins import importing_without
 from focusgui.observation import Observation
@@ -42,10 +42,8 @@ class MiniCPM(Backbone):
 
     def template(self, system: str) -> tuple[str, str]:
         """Its own chat adds a speech token after sound. We never do, so that all prompts end alike."""
-        return (
-            f"<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n",
-            "<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n",
-        )
+        opening, closing = chatml(system)
+        return opening, closing + "<think>\n\n</think>\n\n"
 
     def process(self, seen: Observation) -> Any:
         pictures, sounds = self.pictures_of(seen), [] if seen.sound is None else [self.sound_of(seen)]

@@ -8,7 +8,7 @@ import torch
 import transformers as hf
 from torch import Tensor
 
-from focusgui.backbones.base import Backbone, Media, Modality, continued, within
+from focusgui.backbones.base import Backbone, Media, Modality, chatml, continued, within
 from focusgui.observation import Observation
 from focusgui.prompt import HISTORY_LABEL
 
@@ -20,10 +20,7 @@ class QwenVL(Backbone):
     tag = "<|vision_start|>{}<|vision_end|>"
 
     def template(self, system: str) -> tuple[str, str]:
-        return (
-            f"<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n",
-            "<|im_end|>\n<|im_start|>assistant\n",
-        )
+        return chatml(system)
 
     def process(self, seen: Observation) -> dict[str, Any]:
         """The processor's tensors. Sound is a clip of its own, never interleaved with the video."""

@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor
 from transformers.utils import hub
 
-from focusgui.backbones.base import Backbone, Media, Modality
+from focusgui.backbones.base import Backbone, Media, Modality, chatml
 from focusgui.backbones.loading import Source
 from focusgui.backbones.stand_ins import importing_without
 from focusgui.errors import FocusError
@@ -59,10 +59,7 @@ class Vita(Backbone):
         return source.fill(model), SimpleNamespace(tokenizer=tokenizer)
 
     def template(self, system: str) -> tuple[str, str]:
-        return (
-            f"<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n",
-            "<|im_end|>\n<|im_start|>assistant\n",
-        )
+        return chatml(system)
 
     def process(self, seen: Observation) -> tuple[Tensor, list[Modality], dict[str, Any], tuple[int, int]]:
         """Ids with one placeholder a tile or sound, what those are, the media, and the screen's layout."""

@@ -1,6 +1,5 @@
 """Find a dataset, on disk or on the Hugging Face hub, recognise its layout, and read its episodes."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui
 from focusgui.datasets.rows import Problems
 from focusgui.episodes import Episode
 from focusgui.errors import FocusError, explain
-from focusgui.files import inside, read_rows
+from focusgui.files import could_be_hub_id, inside, read_rows
 from focusgui.progress import note
 
 Data = str | Path | Sequence[Episode]
@@ -89,7 +88,7 @@ def _read_file(path: Path, problems: Problems, media: bool) -> list[Episode]:
 
 
 def _download(name: str, media: bool) -> Path:
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or name.endswith(_JSON) or Path(name).parent.is_dir():
+    if not could_be_hub_id(name) or name.endswith(_JSON):
         raise FocusError(f"{name}: no such file or folder")
     from huggingface_hub import snapshot_download
 
