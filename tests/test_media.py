@@ -46,3 +46,14 @@ def test_sound_keeps_its_pitch_and_level_and_its_latest_part(tmp_path, rate, cha
     sound = read_sound(tmp_path / "tone.wav", seconds=1)
     assert len(sound) == 16000 and np.abs(np.fft.rfft(sound)).argmax() == 440
     assert sound.std() == pytest.approx(0.5 / 2**0.5, rel=0.02)
+
+
+def test_tags_in_another_encoding_do_not_spoil_a_sound(tmp_path):
+    with av.open(path := tmp_path / "tagged.wav", "w") as container:
+        container.metadata["title"] = "cafe"
+        stream = container.add_stream("pcm_s16le", 16000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.ones((1, 1000), np.int16), layout="mono")
+        frame.sample_rate = 16000
+        container.mux(stream.encode(frame))
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert len(read_sound(path, 1)) == 1000
