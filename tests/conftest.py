@@ -21,6 +21,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"model", "inputs"} & set(item.fixturenames):
+            item.add_marker("model")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_store(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

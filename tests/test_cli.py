@@ -125,6 +125,7 @@ def free_port():
         return server.getsockname()[1]
 
 
+@pytest.mark.model
 def test_real_weights_train_and_evaluate_on_real_screens(cli, shared, tmp_path):
     data, adapter = shared / "real-screens", tmp_path / "adapter"
     status, printed = cli("train", data, "--out", adapter, "--input=screen_pixels=131072")
