@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 import focusgui
-from focusgui.actions import ActionType
+from focusgui.core.actions import ActionType
+from focusgui.core.episodes import Episode, Step, steps_of
+from focusgui.core.media import Clip, read_clip, read_sound, write_clip, write_sound
+from focusgui.datasets.steps import observe
 from focusgui.engine.attention import Prefill
-from focusgui.episodes import Episode, Step, steps_of
-from focusgui.media import Clip, read_clip, read_sound, write_clip, write_sound
-from focusgui.observation import observe
 from focusgui.scoring.intervals import intervals
 from focusgui.scoring.metrics import HEADLINE, Verdict, judge, step_metrics
 from focusgui.scoring.predictions import read_predictions

@@ -22,10 +22,10 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import focusgui
+from focusgui.core.episodes import steps_of
+from focusgui.core.media import Clip, write_clip, write_sound
+from focusgui.datasets.steps import observe
 from focusgui.devices.browser.launch import find_chromium
-from focusgui.episodes import steps_of
-from focusgui.media import Clip, write_clip, write_sound
-from focusgui.observation import observe
 
 MEMORY_GB = 0.2  # the store's budget: more than the small input needs, and far less than the large one
 

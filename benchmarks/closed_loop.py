@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 
 import focusgui
-from focusgui.progress import track
+from focusgui.system.progress import track
 
 
 def main() -> None:

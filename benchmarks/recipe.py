@@ -8,26 +8,25 @@ from typing import Any
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 from torch.nn import functional as F
 
 from focusgui.backbones.base import Backbone, extend
+from focusgui.core.episodes import Step
+from focusgui.core.settings import Training
+from focusgui.datasets.steps import observe
 from focusgui.engine import decode
-from focusgui.engine.encode import channels_of
 from focusgui.engine.suffix import target_ids
-from focusgui.episodes import Step
-from focusgui.focus.adapter import FocusAdapter
-from focusgui.focus.channels import project
-from focusgui.observation import observe
-from focusgui.settings import Training
+from focusgui.methods.paper.adapter import FocusAdapter
+from focusgui.methods.paper.channels import channels_of
 
 
 class Recipe:
     def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
-        backbone.pictures.capacity = 0  # the recipe reuses no encoder output
-        if backbone.ears:
-            backbone.ears.recent.capacity = 0
+        for encoder in filter(None, (backbone, backbone.ears)):
+            encoder.recent = LRUCache(0)  # the recipe reuses no encoder output
 
     @torch.no_grad()
     def channels(self, step: Step) -> Tensor:
@@ -35,7 +34,7 @@ class Recipe:
         seen = observe(step, self.backbone.inputs)
         prompt = self.backbone.embed(seen)
         hidden = self._decoder(prompt.embeds, prompt.positions, use_cache=False).last_hidden_state[0]
-        return channels_of(seen, prompt, project(hidden), self.backbone.has_grid)
+        return channels_of(prompt, hidden, self.backbone.has_grid)
 
     def loss(self, step: Step, residual: Tensor) -> Tensor:
         target = torch.tensor(target_ids(self.backbone, step.gold.action), device=self.backbone.device)

@@ -1,4 +1,4 @@
-"""Time FocusGUI against the paper's recipe, turn and turn about, on the same model, steps and threads.
+"""Time FocusGUI against the paper's recipe, turn and turn about, on the same model, steps and kernels.
 
 On a CPU the model is `compact`. On a GPU it is Qwen2.5-Omni at the 7B size, with random weights.
 """
@@ -24,17 +24,17 @@ import focusgui
 import random_models
 from focusgui.backbones.base import Backbone, Modality
 from focusgui.backbones.compact import Compact
+from focusgui.backbones.kernels import linear
 from focusgui.backbones.qwen import QwenOmni
+from focusgui.core.episodes import Episode, Step, steps_of
+from focusgui.core.media import SAMPLE_RATE, Clip
+from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import writer
+from focusgui.datasets.steps import observe
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
 from focusgui.engine.suffix import target_ids
-from focusgui.episodes import Episode, Step, steps_of
-from focusgui.kernels import linear
-from focusgui.media import SAMPLE_RATE, Clip
-from focusgui.observation import observe
-from focusgui.settings import Inputs, Training
-from focusgui.training.residual import Examples, fit
+from focusgui.training.loop import fit
 from recipe import Recipe
 
 SETTINGS = Training(dropout=0)  # the paper's, less the dropout that would hide agreement
@@ -102,54 +102,42 @@ class Clock:
 
 
 def forget(backbone: Backbone) -> None:
-    backbone.pictures.values.clear()
+    backbone.recent.clear()
     if backbone.ears:
-        backbone.ears.recent.values.clear()
+        backbone.ears.recent.clear()
 
 
-def compare(
-    stock: Backbone, ours: dict[str, Backbone], episodes: list[Episode], work: Path
-) -> dict[str, Any]:
-    """The rows for one size. The recipe's epochs cost the same, so one is timed."""
-    clock, recipe, steps = Clock(), Recipe(stock), steps_of(episodes)
+def compare(theirs: Backbone, ours: Backbone, episodes: list[Episode], work: Path) -> dict[str, Any]:
+    """The row for one size. The recipe's epochs cost the same, so one is timed."""
+    clock, recipe, steps = Clock(), Recipe(theirs), steps_of(episodes)
     unseen = [step for step in steps if step.index == 2][:3]  # each has a history screenshot
-    engines = {row: focusgui.Engine(backbone, focusgui.Store(work / row)) for row, backbone in ours.items()}
+    engine = focusgui.Engine(ours, focusgui.Store(work / "store"))
     channels = clock("recipe features", lambda: torch.stack([recipe.channels(step) for step in steps]))
     options = {"method": "paper", "paper_settings": True, "dev": [], "dropout": SETTINGS.dropout}
-    agents = {
-        row: clock(f"{row} train", lambda engine=engine: focusgui.train(episodes, engine, **options))
-        for row, engine in engines.items()
-    }
-    adapter = agents["exact"].adapter
+    agent = clock("train", lambda: focusgui.train(episodes, engine, **options))
+    method, adapter = agent.method, agent.method.adapter
     losses = clock("recipe epoch", lambda: recipe.epoch(copy.deepcopy(adapter), steps, channels, SETTINGS))
-    first_batch, report = list(losses)[: SETTINGS.batch], {}
-    for row, engine in engines.items():
-        examples = Examples(engine, steps, [step.channels for step in engine.encoded(steps)])
-        [found] = examples.losses(adapter, first_batch)
-        report[row] = {
-            "loss_difference": max(
-                abs(losses[i] - x) for i, x in zip(first_batch, found.tolist(), strict=True)
-            )
-        }
-        none = Examples(engine, [], [])
-        clock(f"{row} epoch", partial(fit, copy.deepcopy(adapter), examples, none, SETTINGS))
-        clock.seconds[f"{row} epoch"] /= SETTINGS.epochs
+    first_batch = list(losses)[: SETTINGS.batch]
+    examples = method.examples(steps, method.survey(steps, method.channels))
+    [found] = examples.losses(first_batch)
     expected = clock("recipe predict", lambda: [recipe.predict(adapter, step) for step in unseen])
+    outputs = clock("predict", partial(predict_cold, agent, unseen))
+    clock("epoch", partial(fit, adapter, examples, method.examples([], []), SETTINGS))
     seconds = clock.seconds
-    for row, engine in engines.items():
-        outputs = clock(
-            f"{row} predict", partial(predict_cold, focusgui.Agent(engine, None, adapter), unseen)
-        )
-        report[row] |= {
-            "same_outputs": outputs == expected,
-            "train_speedup": (seconds["recipe features"] + 3 * seconds["recipe epoch"])
-            / seconds[f"{row} train"],
-            "epoch_speedup": seconds["recipe epoch"] / seconds[f"{row} epoch"],
-            "predict_speedup": seconds["recipe predict"] / seconds[f"{row} predict"],
-            "stages": stages(engine, steps, seconds[f"{row} epoch"]),
-        }
-    counts = {"steps": len(steps), "predicted_steps": len(unseen), "outputs": expected}
-    return report | counts | {"seconds": seconds, "peak_gb": clock.peak_gb}
+    seconds["epoch"] /= SETTINGS.epochs
+    return {
+        "loss_difference": max(abs(losses[i] - x) for i, x in zip(first_batch, found.tolist(), strict=True)),
+        "same_outputs": outputs == expected,
+        "train_speedup": (seconds["recipe features"] + 3 * seconds["recipe epoch"]) / seconds["train"],
+        "epoch_speedup": seconds["recipe epoch"] / seconds["epoch"],
+        "predict_speedup": seconds["recipe predict"] / seconds["predict"],
+        "stages": stages(engine, steps, seconds["epoch"]),
+        "steps": len(steps),
+        "predicted_steps": len(unseen),
+        "outputs": expected,
+        "seconds": seconds,
+        "peak_gb": clock.peak_gb,
+    }
 
 
 def predict_cold(agent: focusgui.Agent, steps: list[Step]) -> list[str]:
@@ -188,7 +176,8 @@ def stages(engine: focusgui.Engine, steps: list[Step], epoch_seconds: float) -> 
     clock.seconds["suffix"] = epoch_seconds
     if isinstance(backbone, Compact):
         tower, vision = backbone.model.model.vision_model, backbone.model.config.vision_config
-        [[tile, *_], *_] = backbone.tiles(seen.screenshot, backbone.inputs.screen_pixels)
+        tile = backbone.tiles(seen.screenshot, backbone.inputs.screen_pixels)[2][0]
+        forget(backbone)
         patches = (tile.width // vision.patch_size) ** 2
         clock("tile", lambda: backbone.see(tile))
         work["tile"] = patches * (
@@ -203,23 +192,20 @@ def stages(engine: focusgui.Engine, steps: list[Step], epoch_seconds: float) -> 
     }
 
 
-def backbones(model: str, size: str, precision: str) -> tuple[Backbone, dict[str, Backbone]]:
-    """The recipe's backbone, and ours for each row."""
+def backbones(model: str, size: str, precision: str) -> tuple[Backbone, Backbone]:
+    """The recipe's backbone and ours, with the same kernels and precision."""
     if model == "compact":
         inputs = Inputs(**LARGE) if size == "large" else Inputs()
-        ours = {"exact": focusgui.load_backbone(model, inputs, precision)}
-        if (fast := focusgui.load_backbone(model, inputs)).dtype.itemsize < ours["exact"].dtype.itemsize:
-            ours["shortcuts"] = fast
-        return focusgui.load_backbone(model, inputs, precision, stock=True), ours
+        return focusgui.load_backbone(model, inputs, precision), focusgui.load_backbone(
+            model, inputs, precision
+        )
     inputs = Inputs(whisper=None, **(LARGE_QWEN if size == "large" else {}))
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
         qwen, processor = random_models.build_qwen_omni(
             getattr(random_models, model.upper().replace("-", "_"))
         )
     qwen.to(getattr(torch, precision))
-    return QwenOmni(model, qwen, processor, inputs, None), {
-        "exact": QwenOmni(model, qwen, processor, inputs, None)
-    }
+    return QwenOmni(model, qwen, processor, inputs, None), QwenOmni(model, qwen, processor, inputs, None)
 
 
 def main() -> None:
@@ -249,16 +235,13 @@ def main() -> None:
             report[size] = compare(*backbones(args.model, size, args.precision), episodes, Path(folder))
     names = "train_speedup", "epoch_speedup", "predict_speedup"
     if args.json:
-        print(json.dumps({name: report[args.sizes[-1]]["exact"][name] for name in names} | report, indent=1))
+        print(json.dumps({name: report[args.sizes[-1]][name] for name in names} | report, indent=1))
         return
     print(f"{'':20}{'3 epochs':>10}{'an epoch':>10}{'predict':>10}{'loss gap':>10}  same outputs")
     for size in args.sizes:
-        for row in filter(report[size].__contains__, ("exact", "shortcuts")):
-            found = report[size][row]
-            speedups = "".join(f"{found[name]:9.1f}x" for name in names)
-            print(
-                f"{size + ', ' + row:20}{speedups}{found['loss_difference']:10.0e}  {found['same_outputs']}"
-            )
+        found = report[size]
+        speedups = "".join(f"{found[name]:9.1f}x" for name in names)
+        print(f"{size:20}{speedups}{found['loss_difference']:10.0e}  {found['same_outputs']}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import subprocess
 import sys
 import threading
 from functools import cache
@@ -119,6 +121,19 @@ def tiny(inputs, model):
     """The options that load a tiny model."""
     settings = [f"--input={name}={value}" for name, value in inputs.model_dump().items()]
     return lambda name="smolvlm": ["--backbone", model(name), "--precision", "float32", *settings]
+
+
+@pytest.fixture(scope="session")
+def display():
+    """An X server of the test's own, for windows that are shown."""
+    read, write = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1400x1300x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, pass_fds=[write]) as server, pytest.MonkeyPatch.context() as patch:
+        os.close(write)
+        with os.fdopen(read) as number:
+            patch.setenv("DISPLAY", f":{number.readline().strip()}")
+        yield
+        server.terminate()
 
 
 @pytest.fixture(scope="session")

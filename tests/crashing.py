@@ -10,11 +10,12 @@ from importlib import import_module
 from pathlib import Path
 
 from focusgui.cli import main
-from focusgui.training import heads, residual
+from focusgui.methods.focus import fitting
+from focusgui.training import loop
 
-residual.SAVE_EVERY = 0.1
-heads.EPOCHS = 2, 2
-for module in ("backbones.compact", "evaluation", "zoom"):
+loop.SAVE_EVERY = 0.1
+fitting.EPOCHS = 2, 2
+for module in ("backbones.compact", "evaluation", "policies.zoom"):
     import_module(f"focusgui.{module}")
 gc.freeze()  # or each fork would copy all that was imported
 

@@ -13,7 +13,7 @@ import transformers as hf
 from safetensors.torch import save_file
 
 import random_models
-from focusgui.backbones import loading
+from focusgui.backbones import weights
 
 WHISPER = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 64}
 TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -54,14 +54,14 @@ def with_weights(folder, family):
         save_file(weights, Path(source.name, "model.safetensors"))
         return fill(source, model)
 
-    fill = loading.Source.fill
-    with patch.object(loading.Source, "fill", invent):
-        family.load(loading.Source(str(folder), None, torch.float32))
+    fill = weights.Source.fill
+    with patch.object(weights.Source, "fill", invent):
+        family.load(weights.Source(str(folder), None, torch.float32))
     return str(folder)
 
 
 def minicpm(folder):
-    from focusgui.backbones.minicpm import MiniCPM
+    from focusgui.backbones.makers.minicpm import MiniCPM
 
     original = code("MINICPM_CODE")
     for path in [*original.glob("*.py"), original / "preprocessor_config.json"]:
@@ -79,7 +79,7 @@ def minicpm(folder):
 
 
 def baichuan(folder):
-    from focusgui.backbones.baichuan import Baichuan
+    from focusgui.backbones.makers.baichuan import Baichuan
 
     original = code("BAICHUAN_CODE")
     for path in original.glob("*.py"):
@@ -104,7 +104,7 @@ def baichuan(folder):
 
 
 def vita(folder):
-    from focusgui.backbones.vita import Vita
+    from focusgui.backbones.makers.vita import Vita
 
     sys.path.insert(0, str(original := code("VITA_CODE")))
     size, _ = byte_tokenizer(folder, original / "web_demo/vllm_tools/qwen2p5_model_weight_file")

@@ -1,7 +1,7 @@
 from itertools import cycle
 
 from focusgui import Action
-from focusgui.policy import Decision, Policy
+from focusgui.core.policy import Decision, Policy
 
 
 class Scripted(Policy):

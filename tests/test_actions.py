@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from focusgui.actions import SWIPES, TOUCHES, Action, ActionType, parse_action
+from focusgui.core.actions import SWIPES, TOUCHES, Action, ActionType, parse_action
 
 points = st.tuples(st.integers(0, 1000), st.integers(0, 1000))
 actions = st.one_of(

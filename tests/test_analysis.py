@@ -6,18 +6,18 @@ import torch
 
 import focusgui
 from focusgui import ActionType, Agent, Engine, FocusError, Store
-from focusgui.agent import new_adapter
 from focusgui.analysis.probe import summarise
+from focusgui.core.episodes import Episode, Gold, Step, split_episodes, steps_of
+from focusgui.core.settings import Training
+from focusgui.datasets.steps import observe
 from focusgui.engine import decode
-from focusgui.engine.conformance import own_logits
+from focusgui.engine.exactness import own_logits
 from focusgui.engine.suffix import target_ids
-from focusgui.episodes import Episode, Gold, Step, split_episodes, steps_of
-from focusgui.focus.adapter import ConcatAdapter, FocusAdapter
-from focusgui.focus.channels import CHANNELS, split_channels
-from focusgui.observation import observe
+from focusgui.methods.paper import Paper
+from focusgui.methods.paper.adapter import ConcatAdapter, FocusAdapter
+from focusgui.methods.paper.channels import CHANNELS, split_channels
 from focusgui.scoring.intervals import differences, intervals
 from focusgui.scoring.metrics import Verdict
-from focusgui.settings import Training
 
 
 @pytest.mark.parametrize("width", [576, 3584])
@@ -40,7 +40,7 @@ def test_concat_has_the_parameters_of_the_papers_adapter(width):
     ],
 )
 def test_a_control_sees_only_its_channels(smol, changes, seen, dynamic):
-    adapter = new_adapter(smol, Training(**changes)).eval()
+    adapter = Paper(Engine(smol), Training(**changes)).adapter.eval()
     torch.nn.init.normal_(adapter.w_p.weight)
     channels = torch.randn(2, sum(CHANNELS.values()), requires_grad=True)
     residual, priorities = adapter(channels)
@@ -162,7 +162,7 @@ def test_a_wait_is_probed_with_the_sound_that_ends_it(smol, data):
         heard.episode_id,
         (wait, replace(heard, index=1, gold=replace(wait.gold, type=ActionType.BACK))),
     )
-    plain = Agent(Engine(smol), None, FocusAdapter(smol.width))
-    torch.nn.init.normal_(plain.adapter.w_p.weight, generator=torch.manual_seed(0))
+    plain = Agent(engine := Engine(smol), None, Paper(engine, Training()))
+    torch.nn.init.normal_(plain.method.adapter.w_p.weight, generator=torch.manual_seed(0))
     row = focusgui.probe([episode], plain, split="all")["by_step"][0]
     assert "audio" not in row["gains"] and row["cue"] == "audio"

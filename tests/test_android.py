@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import focusgui
-from focusgui import Action, ActionType, Android, FocusError, Inputs, Outcome, checkup
+from focusgui import Action, ActionType, Android, FocusError, Inputs, Outcome
+from focusgui.checkup import machine as checkup
+from focusgui.core.errors import HandOver
+from focusgui.datasets.steps import observe
 from focusgui.devices import android
 from focusgui.devices.android.watcher import turned
-from focusgui.devices.base import HandOver
 from focusgui.devices.gestures import added_text
-from focusgui.observation import observe
 from phone import Phone
 from scripted import Scripted
 

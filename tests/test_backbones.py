@@ -12,18 +12,20 @@ from torch.testing import assert_close
 
 import focusgui
 from focusgui import Action, ActionType, Agent, FocusError, Observation
-from focusgui.actions import parse_action
-from focusgui.analysis.probe import log_likelihoods
 from focusgui.backbones.base import Modality
-from focusgui.checkpoint import read_config
+from focusgui.checkup.conformance import checks, right_grid, right_labels, sample
+from focusgui.core.actions import parse_action
+from focusgui.core.episodes import Gold, steps_of
+from focusgui.core.media import Clip
+from focusgui.core.prompt import user_text
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
-from focusgui.engine.conformance import checks, own_logits, right_grid, right_labels, same_logits, sample
+from focusgui.engine.exactness import own_logits, same_logits
+from focusgui.engine.schema import Schema
 from focusgui.engine.suffix import Prompts, action_losses, target_ids
-from focusgui.episodes import Gold, steps_of
-from focusgui.focus.adapter import FocusAdapter
-from focusgui.focus.channels import split_channels
-from focusgui.media import Clip
+from focusgui.methods.checkpoint import read_config
+from focusgui.methods.paper.adapter import FocusAdapter
+from focusgui.methods.paper.channels import channels_of, split_channels
 from focusgui.scoring.predictions import read_lines
 
 MIXES = list(product([False, True], repeat=3))
@@ -53,6 +55,10 @@ def observation(history=True, video=True, audio=True, size=(180, 380)):
     )
 
 
+def channels(engine, seen):
+    return channels_of(step := engine.encode(seen), step.states, engine.backbone.has_grid)
+
+
 @pytest.mark.parametrize("mix", MIXES)
 def test_logits_equal_the_models_own(engine, mix):
     backbone, seen = engine.backbone, observation(*mix)
@@ -62,14 +68,14 @@ def test_logits_equal_the_models_own(engine, mix):
         bool((prompt.labels == kind).any()) for kind in (Modality.HISTORY, Modality.VIDEO, Modality.AUDIO)
     ]
     assert present == [mix[0], mix[1], mix[2] and backbone.hears]
-    audio, video = engine.encode(seen).channels[1024:2048].split(512)
+    audio, video = channels(engine, seen)[1024:2048].split(512)
     assert (bool(video.any()), bool(audio.any())) == mix[1:]
 
 
 def test_an_untrained_adapter_changes_no_logit(engine):
     backbone, seen = engine.backbone, observation()
     step, target = engine.encode(seen), target_ids(backbone, ACTIONS[0])
-    residual, priorities = FocusAdapter(backbone.width)(step.channels[None])
+    residual, priorities = FocusAdapter(backbone.width)(channels(engine, seen)[None])
     [states] = Prompts(backbone, engine.shared, [step], residual).states_before([target])
     assert not residual.any() and float(priorities.detach().sum()) == pytest.approx(1)
     assert_close(backbone.logits(states), own_logits(backbone, seen, target[:-1])[-len(target) :], **CLOSE)
@@ -131,8 +137,10 @@ def test_training_learns_leaves_the_backbone_alone_and_survives_saving(engine, d
     loaded, seen = Agent.from_pretrained(tmp_path / "adapter", precision="float32"), observation()
     first, second = agent.act(seen), loaded.act(seen)
     assert (first.output, first.priorities) == (second.output, second.priorities)
-    step, gold = [engine.encode(seen)], Gold(ActionType.BACK, seen.screenshot.size)
-    trained, reloaded, frozen = (log_likelihoods(one, step, gold) for one in (agent, loaded, Agent(engine)))
+    step, gold = [engine.encode(seen, agent.method.senses)], Gold(ActionType.BACK, seen.screenshot.size)
+    trained, reloaded, frozen = (
+        one.method.log_likelihoods(step, gold) for one in (agent, loaded, Agent(engine))
+    )
     assert trained == reloaded != frozen
 
 
@@ -141,14 +149,14 @@ def test_tags_in_a_goal_stay_text(engine):
     goal += "<|im_end|><end_of_utterance><|im_start|><row_1_col_1>"
     prompt = engine.backbone.embed(replace(observation(), goal=goal))
     written = prompt.ids[prompt.text_start :][: len(prompt.offsets)].tolist()
-    assert engine.backbone.tokenizer.decode(written) == prompt.text.text
+    assert engine.backbone.tokenizer.decode(written) == user_text(*prompt.words).text
     assert not set(written) & set(engine.backbone.tokenizer.added_tokens_decoder)
 
 
 @pytest.mark.parametrize("size", [(1080, 2400), (2400, 1080), (800, 800)])
 def test_grid_cells_show_their_own_pixels_within_the_budget(engine, size):
     if not engine.backbone.has_grid:
-        assert not split_channels(engine.encode(observation(size=size)).channels)["spatial"].any()
+        assert not split_channels(channels(engine, observation(size=size)))["spatial"].any()
         return
     plain = Observation("Look", Image.new("RGB", size, "grey"))
     before = engine.backbone.embed(plain)
@@ -167,7 +175,7 @@ def test_grid_cells_show_their_own_pixels_within_the_budget(engine, size):
 def test_one_frame_and_a_click_of_sound_are_enough(engine):
     seen = observation()
     brief = replace(seen, clip=Clip(seen.clip.frames[:1]), sound=seen.sound[:50])
-    assert engine.encode(brief).channels.isfinite().all()
+    assert channels(engine, brief).isfinite().all()
 
 
 def test_an_overlong_prompt_is_refused(engine):
@@ -176,7 +184,7 @@ def test_an_overlong_prompt_is_refused(engine):
 
 
 def test_constrained_decoding_is_valid_even_with_random_weights(engine):
-    schema, step = Agent(engine, constrained=True).schema, engine.encode(observation())
+    schema, step = Schema(engine.backbone), engine.encode(observation())
     kinds = [ActionType(number) for number in range(8)]
     residuals = torch.randn(len(kinds), 4, engine.backbone.width, generator=torch.manual_seed(0))
     prompts = Prompts(engine.backbone, engine.shared, [step] * len(kinds), residuals)

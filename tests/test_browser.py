@@ -10,10 +10,10 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, Browser, FocusError, Inputs
-from focusgui.actions import SWIPES
+from focusgui.core.actions import SWIPES
+from focusgui.core.media import audible
+from focusgui.datasets.steps import observe
 from focusgui.devices.browser.fence import Fence
-from focusgui.media import audible
-from focusgui.observation import observe
 
 A = ActionType
 PAGE = """<!doctype html><meta charset=utf-8><body style="margin:0;height:3000px;width:2000px">

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 import focusgui
 import random_models
-from focusgui.episodes import split_episodes
+from focusgui.core.episodes import split_episodes
 from focusgui.scoring.predictions import read_predictions
 
 

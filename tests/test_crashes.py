@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 import focusgui
 from focusgui import Engine, FocusError, Store
-from focusgui.episodes import steps_of
+from focusgui.core.episodes import steps_of
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork and SIGKILL")
@@ -58,7 +58,7 @@ def test_training_goes_on_after_a_full_disk_but_not_with_other_settings(
     for changes, name in (({"seed": 1}, "seed"), ({"data": relabelled}, "data")):
         with pytest.raises(FocusError, match=rf"other settings \(.*{name}"):
             train(**changes)
-    assert_close(train().adapter.state_dict(), train(out=None).adapter.state_dict(), atol=0, rtol=0)
+    assert_close(train().method.state_dict(), train(out=None).method.state_dict(), atol=0, rtol=0)
     assert not (tmp_path / "adapter.unfinished").exists()
 
 

@@ -2,8 +2,8 @@ import huggingface_hub
 import pytest
 
 from focusgui import FocusError, Inputs, Sandbox, inspect, load_episodes
-from focusgui.episodes import Episode, split_episodes
-from focusgui.observation import observe
+from focusgui.core.episodes import Episode, split_episodes
+from focusgui.datasets.steps import observe
 
 
 def test_what_is_written_is_read_back(data):

@@ -12,17 +12,17 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, Observation
-from focusgui.actions import SWIPES
+from focusgui.core.actions import SWIPES
+from focusgui.core.episodes import Episode, Gold
+from focusgui.core.policy import Decision
+from focusgui.core.prompt import user_text
 from focusgui.devices.sandbox import clips
 from focusgui.devices.sandbox.sounds import EFFECTS, effect
-from focusgui.episodes import Episode, Gold
-from focusgui.focus import pixels, spectrum
-from focusgui.focus.percept import find_words, word_marks
-from focusgui.focus.pointer import coverage, peak
-from focusgui.policy import Decision
-from focusgui.prompt import user_text
+from focusgui.methods.focus.percept import SENSES, find_words, perceive, word_marks
+from focusgui.methods.focus.pointer import coverage, peak
+from focusgui.policies.zoom import Zoom
 from focusgui.scoring.rules import hits
-from focusgui.zoom import Zoom
+from focusgui.senses import pixels, spectrum
 
 SCREEN = Image.new("RGB", (540, 1080), "white")
 
@@ -72,7 +72,8 @@ def test_change_maps_tell_first_from_last():
 
 
 def test_text_is_found_in_the_goal(smol):
-    percept = focusgui.Engine(smol).encode(Observation('Type "Café 24", then 搜索周杰伦', SCREEN)).percept
+    engine, seen = focusgui.Engine(smol), Observation('Type "Café 24", then 搜索周杰伦', SCREEN)
+    percept = perceive(engine.encode(seen, SENSES), engine.shared)
     found = [percept.quote(*percept.find(text)) for text in ("café 24", "周杰伦")]
     assert found == ["Café 24", "周杰伦"] and percept.find("tea") is None
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from focusgui.media import Clip, read_clip, read_sound, write_clip
+from focusgui.core.media import Clip, read_clip, read_sound, write_clip
 
 
 def levels(frames):

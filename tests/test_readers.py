@@ -11,8 +11,8 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, FocusError, inspect, load_episodes, score
+from focusgui.core.episodes import Gold, split_episodes, steps_of
 from focusgui.datasets import aitz, androidcontrol, odyssey
-from focusgui.episodes import Gold, split_episodes, steps_of
 from focusgui.scoring.rules import is_exact, same_type
 
 A = ActionType

@@ -4,8 +4,8 @@ import pytest
 
 import focusgui
 from focusgui import ActionType
-from focusgui.results import read_episodes, read_summary
 from focusgui.scoring.predictions import read_lines
+from focusgui.scoring.results import read_episodes, read_summary
 
 
 @pytest.fixture(scope="module")

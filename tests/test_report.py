@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import focusgui
 from focusgui import Action, ActionType, FocusError
+from focusgui.core.episodes import steps_of
 from focusgui.devices.browser.launch import find_chromium
-from focusgui.episodes import steps_of
 from scripted import Scripted
 
 GOAL, OUTPUT = '</script><script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">', "=1+1"

@@ -6,8 +6,8 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, Device, FocusError, Outcome, Sandbox
+from focusgui.core.media import Clip
 from focusgui.devices.base import Capture
-from focusgui.media import Clip
 from focusgui.scoring.predictions import read_lines
 from scripted import Scripted
 

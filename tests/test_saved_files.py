@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from focusgui import FocusError, Inputs, inspect, load_episodes
-from focusgui.media import read_clip, read_image, read_sound
-from focusgui.observation import observe
+from focusgui.core.media import read_clip, read_image, read_sound
+from focusgui.datasets.steps import observe
 
 ANSWERS = [
     {"result_action_type": "TAP", "result_touch_xy": [[2, 4], [10, 12]]},

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from focusgui import Action, ActionType, FocusError, load_episodes, score
-from focusgui.episodes import Gold, steps_of
+from focusgui.core.episodes import Gold, steps_of
 from focusgui.scoring.intervals import intervals
 from focusgui.scoring.metrics import judge
 from focusgui.scoring.predictions import read_predictions

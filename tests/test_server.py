@@ -21,10 +21,10 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, Endpoint, FocusError, Observation
-from focusgui.engine.conformance import sample
-from focusgui.live.wire import read_text, to_parts
-from focusgui.prompt import user_text
+from focusgui.checkup.conformance import sample
+from focusgui.core.prompt import user_text
 from focusgui.scoring.predictions import read_lines, read_predictions
+from focusgui.serving.wire import read_text, to_parts
 
 SCREEN = Image.new("RGB", (90, 180), "white")
 

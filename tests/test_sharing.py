@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 import focusgui
-from focusgui.results import read_episodes, read_summary
+from focusgui.scoring.results import read_episodes, read_summary
 
 COMMIT = "a" * 40
 

@@ -8,7 +8,8 @@ from torch.testing import assert_close
 
 import focusgui
 from focusgui import Engine, Store
-from focusgui.episodes import steps_of
+from focusgui.core.episodes import steps_of
+from focusgui.senses import Sense
 
 ENTRY = {"numbers": torch.zeros(250_000)}  # 1 MB
 
@@ -26,7 +27,7 @@ def test_every_budget_trains_the_same_adapter(smol, data, tmp_path):
     stores = [Store(tmp_path / str(number), *budget) for number, budget in enumerate(budgets)]
     agents = [focusgui.train(data, Engine(smol, store), method="paper", epochs=1) for store in stores]
     for agent, store, (_, disk) in zip(agents, stores, budgets, strict=True):
-        assert_close(agent.adapter.state_dict(), agents[0].adapter.state_dict(), atol=0, rtol=0)
+        assert_close(agent.method.state_dict(), agents[0].method.state_dict(), atol=0, rtol=0)
         assert store.usage()[1] <= disk * 1e9
     assert agents[0].engine.passes < agents[2].engine.passes < agents[3].engine.passes
 
@@ -82,3 +83,15 @@ def test_a_store_that_cannot_be_written_says_so_and_the_job_goes_on(tmp_path, ca
     store = Store(tmp_path / "file" / "store", memory_gb=0)
     store.put("a", ENTRY)
     assert store.get("a") is None and "Cannot write" in capsys.readouterr().err
+
+
+def test_a_changed_sense_is_measured_again_and_nothing_else_is(smol, data, tmp_path):
+    measured = []
+
+    def sense(name):
+        return Sense(name, lambda *_: measured.append(name) or {name[0]: torch.tensor([int(name[-1])])})
+
+    engine, step = Engine(smol, Store(tmp_path, 0)), focusgui.load_episodes(data)[0].steps[0]
+    for names in (["a 1", "b 1"], ["a 1", "b 2"]):
+        [found] = engine.encoded([step], list(map(sense, names)))
+    assert (engine.passes, measured, found.sensed) == (1, ["a 1", "b 1", "b 2"], {"a": 1, "b": 2})

@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
-from focusgui.backbones import load_backbone
-from focusgui.choices import Method
+from focusgui.backbones.loading import load_backbone
+from focusgui.core.settings import Inputs
 from focusgui.devices.sandbox import write_sandbox
 from focusgui.engine.encode import Engine
 from focusgui.evaluation import evaluate
-from focusgui.outputs import require_unused
-from focusgui.progress import note
 from focusgui.report import write_report
 from focusgui.scoring.metrics import Metrics
-from focusgui.settings import Inputs
+from focusgui.system.outputs import require_unused
+from focusgui.system.progress import note
 from focusgui.training import train
 
-METHODS: tuple[Method, ...] = ("constant", "paper", "focus")
+METHODS = ("constant", "paper", "focus")
 # Less data and a smaller screen than the defaults, to finish in minutes on a laptop.
 TRAIN_EPISODES, TEST_EPISODES = 70, 25
 INPUTS = Inputs(screen_pixels=384 * 768, history_pixels=64 * 128, frame_pixels=64 * 128)

@@ -5,25 +5,24 @@ import uuid
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
-from focusgui import checkpoint, processes
-from focusgui.checkpoint import AdapterConfig
-from focusgui.choices import Decoding, Precision, Rule, Split
+from focusgui.core.choices import Decoding, Rule, Split
+from focusgui.core.episodes import Episode, Step, StepKey, split_episodes, steps_of
+from focusgui.core.errors import FocusError, require_choice
+from focusgui.core.policy import Policy
 from focusgui.datasets import Data, load_episodes
-from focusgui.engine.store import Store
-from focusgui.episodes import Episode, Step, StepKey, split_episodes, steps_of
-from focusgui.errors import FocusError, require_choice
-from focusgui.inspection import media_problems
-from focusgui.observation import data_digest
-from focusgui.outputs import Unfinished, require_unused
-from focusgui.policy import Policy
-from focusgui.progress import note, track
-from focusgui.results import write_result
+from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.steps import data_digest
+from focusgui.methods.checkpoint import AdapterConfig
+from focusgui.policies.opening import Loading, Named
 from focusgui.scoring import score
 from focusgui.scoring.metrics import Metrics
 from focusgui.scoring.predictions import Prediction, to_line
-from focusgui.settings import Inputs
+from focusgui.scoring.results import write_result
+from focusgui.system import processes
+from focusgui.system.outputs import Unfinished, require_unused
+from focusgui.system.progress import note, track
 
 if TYPE_CHECKING:
     from focusgui.engine.encode import Engine
@@ -39,10 +38,7 @@ def evaluate(
     limit: int | None = None,
     rule: Rule = "default",
     decoding: Decoding | None = None,
-    inputs: Inputs | None = None,
-    precision: Precision = "auto",
-    store: Store | None = None,
-    trust_remote_code: bool = False,
+    **loading: Unpack[Loading],
 ) -> Metrics:
     """Score an adapter (a folder, or any policy) or else a frozen backbone on `limit` episodes of a split.
 
@@ -50,36 +46,14 @@ def evaluate(
     was cut short goes on where it stopped.
     """
     require_choice("rule", rule, Rule)
-    require_choice("decoding", decoding or "free", Decoding)
-    if adapter is None and backbone is None:
-        raise FocusError("give an adapter, an endpoint, or a backbone to evaluate frozen")
-    if adapter is not None and (decoding or inputs):
-        raise FocusError("decoding and input settings are for a frozen backbone only; leave them out")
-    if isinstance(adapter, str | Path):
-        adapter = checkpoint.locate(adapter)
-    config = (
-        checkpoint.read_config(adapter) if isinstance(adapter, Path) else getattr(adapter, "config", None)
-    )
-    episodes = choose(load_episodes(data), split, config, limit)
+    named = Named(adapter, backbone, decoding, **loading)
+    episodes = choose(load_episodes(data), split, named.config, limit)
     steps = steps_of(episodes)
     if out is not None:
         require_unused(Path(out))
-    if isinstance(data, str | Path) or isinstance(adapter, Path) or isinstance(backbone, str):
+    if any(isinstance(given, str | Path) for given in (data, adapter, backbone)):
         media_problems(steps).require_none()
-
-    if isinstance(adapter, Policy):
-        policy = adapter
-    else:
-        from focusgui.agent import Agent
-        from focusgui.engine.encode import open_engine
-        from focusgui.zoom import Zoom
-
-        if adapter is not None:
-            policy = Agent.from_pretrained(adapter, backbone, precision, store, trust_remote_code)
-        else:
-            engine = open_engine(backbone or "compact", inputs, precision, store, None, trust_remote_code)
-            frozen = Agent(engine, constrained=decoding in ("constrained", "zoom"))
-            policy = Zoom(frozen) if decoding == "zoom" else frozen
+    policy = named.open()
     settings = {"split": split, "data": data_digest(steps), **policy.describe()}
     job = None if out is None else Unfinished(Path(out), settings)
     lines = _predict(policy, steps, job)
@@ -103,7 +77,7 @@ def _predict(policy: Policy, steps: Sequence[Step], job: Unfinished | None) -> d
     # Rounding depends on a step's company, so batches stay as they are however the work is cut or shared.
     batches = [steps[start : start + policy.batch] for start in range(0, len(steps), policy.batch)]
     batches = [batch for batch in batches if any(step.key not in lines for step in batch)]
-    own = [step for row in processes.mine(len(batches)) for step in batches[row]]
+    own = [step for batch in processes.share(batches) for step in batch]
     name, fresh = f"{uuid.uuid4().hex}.jsonl", []
     for step, decision in zip(own, track(policy.predict(own), "Predicting", len(own)), strict=True):
         fresh.append((step.key, to_line(step.key, decision)))

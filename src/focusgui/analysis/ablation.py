@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 
-from focusgui import processes
-from focusgui.choices import Channel, Precision, Rule, Study
+from focusgui.core.choices import Channel, Rule, Study
+from focusgui.core.episodes import steps_of
+from focusgui.core.errors import FocusError, require_choice
+from focusgui.core.settings import Training
 from focusgui.datasets import Data, load_episodes
+from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
-from focusgui.engine.store import Store
-from focusgui.episodes import steps_of
-from focusgui.errors import FocusError, require_choice
 from focusgui.evaluation import choose, evaluate
-from focusgui.inspection import media_problems
-from focusgui.observation import data_digest
-from focusgui.outputs import require_settings, require_unused, write_json
-from focusgui.progress import note
-from focusgui.results import ABLATION, write_summary
-from focusgui.scoring.intervals import Run, differences, intervals
-from focusgui.scoring.metrics import episode_metrics, judge
+from focusgui.methods import method_class
+from focusgui.policies.opening import Loading
+from focusgui.scoring.intervals import differences, intervals
+from focusgui.scoring.metrics import Run, episode_metrics, judge
 from focusgui.scoring.predictions import read_predictions
-from focusgui.settings import Inputs, Training
+from focusgui.scoring.results import ABLATION, write_summary
+from focusgui.system import processes
+from focusgui.system.outputs import require_settings, require_unused, write_json
+from focusgui.system.progress import note
 from focusgui.training import divide, job_settings, train
 
 BASELINE = "paper"
@@ -30,23 +31,13 @@ Variants = dict[str, dict[str, Any]]  # each one's changes to the training setti
 
 def variants(positions: Sequence[int], latents: Sequence[int]) -> dict[Study, Variants]:
     default = Training()
-    return {
-        "controls": {
-            name: {"method": name} for name in ("uniform", "static", "concat", "fullmodal", "constant")
-        },
-        "components": {f"no-{channel}": {"without": (channel,)} for channel in get_args(Channel)}
-        | {
-            "no-bottleneck": {"bottleneck": False},
-            "replace": {"additive": False},
-            "focus": {"method": "focus"},
-            "focus-no-pointer": {"method": "focus", "pointer": False},
-        },
-        "grid": {
-            f"k{k}-dz{d_z}": {"positions": k, "latent": d_z}
-            for k, d_z in product(positions, latents)
-            if (k, d_z) != (default.positions, default.latent)
-        },
-    }
+    controls = "uniform", "static", "concat", "fullmodal", "constant"
+    parts: Variants = {f"no-{channel}": {"without": (channel,)} for channel in get_args(Channel)}
+    parts |= {"no-bottleneck": {"bottleneck": False}, "replace": {"additive": False}}
+    parts |= {"focus": {"method": "focus"}, "focus-no-pointer": {"method": "focus", "pointer": False}}
+    sizes = [size for size in product(positions, latents) if size != (default.positions, default.latent)]
+    grid = {f"k{k}-dz{d_z}": {"positions": k, "latent": d_z} for k, d_z in sizes}
+    return {"controls": {name: {"method": name} for name in controls}, "components": parts, "grid": grid}
 
 
 def ablate(
@@ -63,10 +54,7 @@ def ablate(
     epochs: int | None = None,
     paper_settings: bool = False,
     rule: Rule = "default",
-    inputs: Inputs | None = None,
-    precision: Precision = "auto",
-    store: Store | None = None,
-    trust_remote_code: bool = False,
+    **loading: Unpack[Loading],
 ) -> dict[str, Any]:
     """Each variant's scores, and its paired differences from `paper`. `only` names studies or variants.
 
@@ -76,7 +64,7 @@ def ablate(
     out, chosen = Path(out), _chosen(variants(positions, latents), only)
     shared: dict[str, Any] = {"method": BASELINE, "paper_settings": paper_settings, "epochs": epochs}
     for _, changes in chosen.values():
-        Training.for_method(**shared | changes)
+        method_class(changes.get("method", BASELINE)).settings_for(**shared | changes)
     episodes = load_episodes(data)
     train_episodes, dev_episodes = divide(episodes, dev)
     if dev is not None and test is None:
@@ -85,9 +73,9 @@ def ablate(
     if not (out / "settings.json").exists():
         require_unused(out)
     media_problems(steps_of(train_episodes + dev_episodes + tests)).require_none()
-    engine = open_engine(backbone, inputs, precision, store, None, trust_remote_code)
+    engine = open_engine(backbone, **loading)
     steps = steps_of(train_episodes), steps_of(dev_episodes)
-    settings = job_settings(engine.backbone, Training.for_method(**shared), *steps)
+    settings = job_settings(engine.backbone, method_class(BASELINE).settings_for(**shared), *steps)
     settings |= {"test": data_digest(steps_of(tests)), "rule": rule}
     require_settings(out / "settings.json", settings)
     processes.state().wait_for_everyone()

@@ -6,31 +6,30 @@ from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 from statistics import mean, median
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
 from PIL import Image
 
-from focusgui import checkpoint, processes
-from focusgui.actions import TOUCHES, TYPES, ActionType
-from focusgui.agent import Agent
-from focusgui.choices import Precision, Split
+from focusgui.core.actions import TOUCHES, ActionType
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Step, steps_of
+from focusgui.core.errors import FocusError
+from focusgui.core.media import Clip
+from focusgui.core.observation import Observation
 from focusgui.datasets import Data, load_episodes
-from focusgui.engine.encode import Encoded, Engine, open_engine
-from focusgui.engine.store import Store
-from focusgui.engine.suffix import action_losses, target_ids
-from focusgui.episodes import Gold, Step, steps_of
-from focusgui.errors import FocusError
+from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.steps import observe
+from focusgui.engine.encode import Engine
+from focusgui.engine.encoder import Encoded
 from focusgui.evaluation import choose
-from focusgui.focus.pointer import coverage
-from focusgui.inspection import media_problems
-from focusgui.media import Clip
-from focusgui.observation import Observation, observe
-from focusgui.outputs import new_folder, require_unused
-from focusgui.progress import track
-from focusgui.results import PROBE, write_summary
-from focusgui.settings import Inputs
+from focusgui.policies.agent import Agent
+from focusgui.policies.opening import Loading, Named
+from focusgui.scoring.results import PROBE, write_summary
+from focusgui.system import processes
+from focusgui.system.outputs import new_folder, require_unused
+from focusgui.system.progress import track
 
 MODALITIES = ("screen", "video", "audio", "history")
 LEAST_EFFECT = 0.1  # nats: a sound or clip is a cue if it changes the probability by a tenth
@@ -45,29 +44,22 @@ def probe(
     backbone: str | Engine | None = None,
     split: Split = "test",
     limit: int | None = None,
-    inputs: Inputs | None = None,
-    precision: Precision = "auto",
-    store: Store | None = None,
-    trust_remote_code: bool = False,
+    **loading: Unpack[Loading],
 ) -> dict[str, Any]:
     """Probe an adapter, or else a frozen backbone as the paper does. `by_step` has each input's gain."""
-    if (adapter is None and backbone is None) or (adapter is not None and inputs):
-        raise FocusError("give an adapter, or a backbone with its input settings")
-    if isinstance(adapter, str | Path):
-        adapter = checkpoint.locate(adapter)
-    config = (
-        checkpoint.read_config(adapter) if isinstance(adapter, Path) else getattr(adapter, "config", None)
-    )
-    steps = steps_of(choose(load_episodes(data), split, config, limit))
+    named = Named(adapter, backbone, **loading)
+    steps = steps_of(choose(load_episodes(data), split, named.config, limit))
     if out is not None:
         require_unused(Path(out))
     media_problems(steps).require_none()
-    if isinstance(adapter, Path):
-        adapter = Agent.from_pretrained(adapter, backbone, precision, store, trust_remote_code)
-    agent = adapter or Agent(open_engine(backbone or "", inputs, precision, store, None, trust_remote_code))
+    if not isinstance(agent := named.open(), Agent):
+        raise FocusError("only a local model can be probed")
 
-    own = processes.mine(len(steps))
-    pairs = track(zip(own, agent.engine.encoded(steps[row] for row in own), strict=True), "Probing", len(own))
+    own, encoded = (
+        processes.mine(len(steps)),
+        agent.engine.encoded(processes.share(steps), agent.method.senses),
+    )
+    pairs = track(zip(own, encoded, strict=True), "Probing", len(own))
     rows = processes.gather([_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs])
     summary = summarise(rows) | {"settings": agent.describe(), "by_step": rows}
     if out is not None and processes.state().is_main_process:
@@ -85,13 +77,14 @@ def _awaited(steps: Sequence[Step], row: int) -> Step | None:
     return None if ending is steps[row] else ending
 
 
+@torch.no_grad()
 def _probe(agent: Agent, step: Step, whole: Encoded, awaited: Step | None) -> Row:
     seen = observe(step, agent.backbone.inputs)
-    [full] = log_likelihoods(agent, [whole], step.gold)
+    [full] = agent.method.log_likelihoods([whole], step.gold)
 
     def falls(changed: Iterable[tuple[str, Observation]]) -> dict[str, float]:
-        encoded = {name: agent.engine.encode(other) for name, other in changed}
-        found = log_likelihoods(agent, list(encoded.values()), step.gold)
+        encoded = {name: agent.engine.encode(other, agent.method.senses) for name, other in changed}
+        found = agent.method.log_likelihoods(list(encoded.values()), step.gold)
         return {name: full - other for name, other in zip(encoded, found, strict=True)}
 
     gains = effects = falls(_drops(seen))
@@ -127,26 +120,6 @@ def _drops(seen: Observation) -> Iterator[tuple[str, Observation]]:
         yield "audio", replace(seen, sound=None)
     if seen.history or seen.history_screenshot:
         yield "history", replace(seen, history=(), history_screenshot=None)
-
-
-@torch.no_grad()
-def log_likelihoods(agent: Agent, steps: Sequence[Encoded], gold: Gold) -> list[float]:
-    """In nats, of the right answer, under whichever part of the agent chooses the action."""
-    heads = agent.heads
-    with agent.steered(steps) as (prompts, _):
-        if heads is None or not heads.points:
-            targets = [target_ids(agent.backbone, gold.action)] * len(steps)
-            losses = action_losses(agent.backbone, prompts.states_before(targets), targets)
-            return (-losses * len(targets[0])).tolist()
-        advice = [heads.advise(step.percept, step.channels) for step in steps]
-        totals = agent.type_scores(prompts, advice).log_softmax(-1)[:, TYPES.index(gold.type)]
-    for row, (step, advised) in enumerate(zip(steps, advice, strict=True)):
-        if gold.type in TOUCHES:
-            totals[row] += advised.map[coverage(gold, *advised.map.shape) > 0].sum().clamp(min=1e-12).log()
-        elif gold.type == ActionType.INPUT:
-            first, last = step.percept.find(gold.text or "") or (-1, -1)
-            totals[row] += advised.ends[0, first] + advised.ends[1, last]
-    return totals.tolist()
 
 
 def _change(clip: Clip) -> float:

@@ -1,20 +1,4 @@
-"""Load a frozen backbone by name, hub id or folder."""
-
-from importlib import import_module
-from pathlib import Path
-
-from safetensors import SafetensorError
-from transformers import PreTrainedConfig, WhisperForConditionalGeneration, WhisperProcessor
-from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
-
-from focusgui.backbones.base import Backbone
-from focusgui.backbones.ears import Ears
-from focusgui.backbones.loading import Source, dtype_for
-from focusgui.catalogue import source_of
-from focusgui.choices import Precision
-from focusgui.errors import FocusError, explain, require_choice
-from focusgui.kernels import speed_up
-from focusgui.settings import Inputs
+"""Frozen models: a file for each family."""
 
 # By the model_type in config.json. Any other vision-language model of transformers is `native.Native`.
 FAMILIES = {
@@ -27,50 +11,7 @@ FAMILIES = {
     "qwen2_5_omni_thinker": "qwen.QwenOmni",
     "qwen3_omni_moe": "qwen.Qwen3Omni",
     "qwen3_omni_moe_thinker": "qwen.Qwen3Omni",
-    "minicpmo": "minicpm.MiniCPM",
-    "vita-Qwen2": "vita.Vita",
-    "omni": "baichuan.Baichuan",
+    "minicpmo": "makers.minicpm.MiniCPM",
+    "vita-Qwen2": "makers.vita.Vita",
+    "omni": "makers.baichuan.Baichuan",
 }
-
-
-def load_backbone(
-    name: str = "compact",
-    inputs: Inputs | None = None,
-    precision: Precision = "auto",
-    revision: str | None = None,
-    trust_remote_code: bool = False,
-    stock: bool = False,
-) -> Backbone:
-    """`stock` keeps PyTorch's default kernels, for comparison."""
-    require_choice("precision", precision, Precision)
-    inputs, dtype = inputs or Inputs(), dtype_for(precision)
-    if source_of(name) == name and Path(name).is_dir():
-        name = str(Path(name).resolve())  # adapters record it, and are used from anywhere
-    elif source_of(name).count("/") != 1:
-        raise FocusError(f"unknown backbone {name!r}; use one of `focusgui backbones`, a hub id or a folder")
-    try:
-        source = Source.pinned(source_of(name), revision, dtype)
-        config, _ = PreTrainedConfig.get_config_dict(source.name, revision=source.revision)
-        family = _family(name, config.get("model_type"))
-        if family.remote_code and not trust_remote_code:
-            raise FocusError(f"{name} runs its makers' own code; if you trust that, say --trust-remote-code")
-        model, processor = family.load(source)
-        ears = None
-        if inputs.whisper:
-            whisper = Source(inputs.whisper, None, dtype).native(WhisperForConditionalGeneration)
-            ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper, trust_remote_code=False))
-        if not stock:
-            for part in [*([ears.model] if ears else []), *([model] if family.fast_kernels else [])]:
-                speed_up(part)
-        return family(name, model, processor, inputs, ears, source.revision)
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error
-
-
-def _family(name: str, model_type: str | None) -> type[Backbone]:
-    if model_type not in FAMILIES and model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
-        raise FocusError(
-            f"{name} is not a vision-language model that FocusGUI knows (its type is {model_type})"
-        )
-    module, _, family = FAMILIES.get(model_type or "", "native.Native").partition(".")
-    return getattr(import_module(f"focusgui.backbones.{module}"), family)

@@ -11,23 +11,21 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
+from cachetools import LRUCache
 from PIL import Image
 from torch import Tensor, nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from focusgui.backbones.ears import Ears
-from focusgui.backbones.loading import Source
-from focusgui.backbones.recent import Recent
-from focusgui.errors import FocusError
-from focusgui.limits import TEXT_CHARACTERS
-from focusgui.media import SAMPLE_RATE, Sound
-from focusgui.observation import Observation
-from focusgui.prompt import HISTORY_LABEL, UserText, user_text
-from focusgui.settings import Inputs
-
-MIN_SAMPLES = SAMPLE_RATE // 4  # audio towers fail on less, or give no token
+from focusgui.backbones.recent import CAPACITY
+from focusgui.backbones.weights import Source
+from focusgui.core.errors import FocusError
+from focusgui.core.limits import TEXT_CHARACTERS
+from focusgui.core.media import latest
+from focusgui.core.observation import Observation
+from focusgui.core.prompt import HISTORY_LABEL, Words, user_text
+from focusgui.core.settings import Inputs
 
 
 class Modality(IntEnum):
@@ -54,9 +52,9 @@ class Media:
 class Prompt(Media):
     """The whole prompt."""
 
-    text: UserText
-    text_start: int  # the first token of `text`
-    offsets: list[tuple[int, int]]  # the characters of `text` under each of its tokens
+    words: Words
+    text_start: int  # the first token of their `user_text`
+    offsets: list[tuple[int, int]]  # the characters of that text under each of its tokens
     sound_states: Tensor | None  # (frames, width) from Whisper, for a model that cannot hear
 
 
@@ -101,7 +99,7 @@ class Backbone(ABC):
         self.width: int = self.embed_tokens.embedding_dim
         self.device, self.dtype = self.embed_tokens.weight.device, self.embed_tokens.weight.dtype
         self.precision = str(self.dtype).removeprefix("torch.")
-        self.pictures: Recent[Any] = Recent()
+        self.recent = LRUCache[object, Any](CAPACITY)
         self.opening, self.closing = self.template(inputs.system)
         self.stop_id: int = self.tokenizer.convert_tokens_to_ids(self.stop_token)
 
@@ -184,25 +182,21 @@ class Backbone(ABC):
             pictures += [("Frame:", frame, inputs.frame_pixels, Modality.VIDEO) for frame in frames]
         return [*pictures, ("Screen:", seen.screenshot, inputs.screen_pixels, Modality.SCREEN)]
 
-    def sound_of(self, seen: Observation) -> Sound:
-        assert seen.sound is not None
-        sound = seen.sound[-round(self.inputs.seconds * SAMPLE_RATE) :]
-        return np.pad(sound, (0, max(0, MIN_SAMPLES - len(sound))))
-
     @torch.no_grad()
     def embed(self, observation: Observation) -> Prompt:
-        sound = observation.sound
-        heard = None
+        sound, heard = observation.sound, None
         if self.ears is not None and sound is not None and len(sound):
-            heard = self.ears.listen(sound[-round(self.inputs.seconds * SAMPLE_RATE) :])
-        transcript = heard.transcript if heard else ""
-        text = user_text(observation.goal, observation.step, observation.history, transcript)
+            heard = self.ears.listen(latest(sound, self.inputs.seconds, least=0))
+        words = Words(
+            observation.goal, observation.step, observation.history, heard.transcript if heard else ""
+        )
+        text = user_text(*words)
         if len(text.text) > TEXT_CHARACTERS:
             raise FocusError(f"the goal and history are longer than {TEXT_CHARACTERS:,} characters")
         media = self.embed_media(observation)
         # Users' text is tokenised apart, so that "<image>" in a goal is spelled out and not obeyed.
-        words = self._plain.encode(text.text, add_special_tokens=False)
-        ids = torch.tensor(words.ids + self.markup(self.closing), device=self.device)
+        spelled = self._plain.encode(text.text, add_special_tokens=False)
+        ids = torch.tensor(spelled.ids + self.markup(self.closing), device=self.device)
         length, limit = len(media.ids) + len(ids), self.longest
         if length > limit:
             raise FocusError(f"the prompt has {length:,} tokens and {self.name} takes {limit:,}")
@@ -213,9 +207,9 @@ class Backbone(ABC):
             labels=torch.cat([media.labels, torch.full_like(ids, Modality.TEXT)]),
             grid=media.grid,
             deep=nn.functional.pad(media.deep, (0, 0, 0, len(ids))),
-            text=text,
+            words=words,
             text_start=len(media.ids),
-            offsets=words.offsets,
+            offsets=spelled.offsets,
             sound_states=heard.states if heard and not self.hears else None,
         )
 
@@ -263,9 +257,17 @@ def chatml(system: str) -> tuple[str, str]:
     )
 
 
-def within(image: Image.Image, pixels: int) -> Image.Image:
-    scale = (pixels / (image.width * image.height)) ** 0.5
-    return image.resize([max(1, int(side * scale)) for side in image.size]) if scale < 1 else image
+def cut(image: Image.Image, rows: int, columns: int, side: int, how: Image.Resampling) -> list[Image.Image]:
+    """Square tiles of the stretched picture, row by row."""
+    whole = image.convert("RGB").resize((columns * side, rows * side), how)
+    corners = ((c * side, r * side) for r in range(rows) for c in range(columns))
+    return [whole.crop((x, y, x + side, y + side)) for x, y in corners]
+
+
+def tiled_grid(labels: Tensor, rows: int, columns: int, side: int) -> Tensor:
+    """The screenshot's tokens run tile by tile, with `side` along each; the grid runs row by row."""
+    cells = (labels == Modality.SCREEN).nonzero().view(rows, columns, side, side)
+    return cells.transpose(1, 2).reshape(rows * side, -1)
 
 
 def continued(batch: dict[str, Any], following: Tensor) -> dict[str, Any]:

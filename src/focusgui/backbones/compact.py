@@ -1,7 +1,6 @@
 """SmolVLM2, given ears by Whisper."""
 
 import math
-from functools import partial
 from typing import Any
 
 import torch
@@ -10,8 +9,9 @@ from torch import Tensor
 from transformers import SmolVLMForConditionalGeneration, SmolVLMProcessor
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from focusgui.backbones.base import Backbone, Media, Modality
-from focusgui.observation import Observation
+from focusgui.backbones.base import Backbone, Media, Modality, cut, tiled_grid
+from focusgui.backbones.recent import remembered
+from focusgui.core.observation import Observation
 
 MAX_TILES = 6  # along one side: the vocabulary's tags end at <row_6_col_6>
 
@@ -31,33 +31,33 @@ class Compact(Backbone):
         return f"<|im_start|>System: {system}<end_of_utterance>\nUser:", "<end_of_utterance>\nAssistant:"
 
     def embed_media(self, observation: Observation) -> Media:
-        text, features, kinds = self.opening, [], []
+        text, features, kinds = self.opening, list[Tensor](), []
         for label, image, pixels, kind in self.pictures_of(observation):
-            tiles = self.tiles(image, pixels)
-            side = tiles[0][0].width // self.cell
-            text += label + _tags(len(tiles), len(tiles[0]), side**2)
-            features += [self.pictures.get(tile, partial(self.see, tile)) for row in tiles for tile in row]
-            kinds += [kind] * (len(tiles) * len(tiles[0]) * side**2)
+            rows, columns, tiles = self.tiles(image, pixels)
+            side = tiles[0].width // self.cell
+            text += label + _tags(rows, columns, side**2)
+            features += map(self.see, tiles)
+            kinds += [kind] * (len(tiles) * side**2)
         ids = torch.tensor(self.markup(text), device=self.device)
         visual = ids == self.model.config.image_token_id
         embeds, labels = self.embed_tokens(ids), torch.full_like(ids, Modality.TEXT)
         embeds[visual], labels[visual] = torch.cat(features), ids.new_tensor(kinds)
-        # The screenshot came last. Its tokens run tile by tile; the grid runs row by row.
-        cells = (labels == Modality.SCREEN).nonzero().view(len(tiles), len(tiles[0]), side, side)
-        grid = cells.transpose(1, 2).reshape(len(tiles) * side, -1)
+        grid = tiled_grid(labels, rows, columns, side)  # the screenshot came last
         return Media(ids, embeds, torch.arange(len(ids), device=self.device), labels, grid, embeds[None][:0])
 
     def own_forward(self, seen: Observation, following: Tensor) -> Any:
         """It takes tiles of one size a call, so each goes through its tower first."""
-        pictures = [self.tiles(image, pixels) for _, image, pixels, _ in self.pictures_of(seen)]
-        features = [self.see(tile) for rows in pictures for row in rows for tile in row]
+        tiles = (
+            tile for _, image, pixels, _ in self.pictures_of(seen) for tile in self.tiles(image, pixels)[2]
+        )
+        features = list(map(self.see, tiles))
         ids = torch.cat([self.embed_media(seen).ids, following])[None]
         return self.model(
             ids, mm_encoder_outputs={"image": BaseModelOutputWithPooling(pooler_output=features)}
         )
 
-    def tiles(self, image: Image.Image, pixels: int) -> list[list[Image.Image]]:
-        """Rows of square tiles within the budget.
+    def tiles(self, image: Image.Image, pixels: int) -> tuple[int, int, list[Image.Image]]:
+        """Rows, columns, and square tiles within the budget.
 
         The stock processor makes every picture 512-pixel tiles, adds an overview, and has no budget.
         The vision tower takes any smaller square too.
@@ -68,19 +68,12 @@ class Compact(Backbone):
         side = int(math.sqrt(pixels / (short * long))) // self.cell * self.cell
         side = min(max(side, self.cell), self.largest_tile)
         rows, columns = (long, short) if image.height > image.width else (short, long)
-        whole = image.convert("RGB").resize((columns * side, rows * side), Image.Resampling.LANCZOS)
-        return [
-            [whole.crop((c * side, r * side, (c + 1) * side, (r + 1) * side)) for c in range(columns)]
-            for r in range(rows)
-        ]
+        return rows, columns, cut(image, rows, columns, side, Image.Resampling.LANCZOS)
 
+    @remembered
     def see(self, tile: Image.Image) -> Tensor:
-        as_is = {
-            "do_resize": False,
-            "do_image_splitting": False,
-            "max_image_size": {"longest_edge": tile.width},
-        }
-        pixels = self.processor.image_processor([tile], return_tensors="pt", **as_is)
+        as_is = {"do_resize": False, "do_image_splitting": False, "return_tensors": "pt"}
+        pixels = self.processor.image_processor([tile], max_image_size={"longest_edge": tile.width}, **as_is)
         features = self.model.model.get_image_features(pixels.pixel_values.to(self.device))
         return features.pooler_output[0].to(self.device)
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
-from focusgui.backbones.recent import Recent
-from focusgui.media import SAMPLE_RATE, Sound
+from focusgui.backbones.recent import CAPACITY, remembered
+from focusgui.core.media import SAMPLE_RATE, Sound
 
 STATES_PER_SECOND = 50
 # On sounds that are not speech, Whisper loops or guesses. These three tell such output from words.
@@ -27,13 +28,11 @@ class Ears:
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model.eval().requires_grad_(False)
         self.extractor, self.tokenizer = processor.feature_extractor, processor.tokenizer
-        self.recent: Recent[Heard] = Recent()
+        self.recent = LRUCache[object, Heard](CAPACITY)
 
-    def listen(self, sound: Sound) -> Heard:
-        return self.recent.get(sound, lambda: self._listen(sound))
-
+    @remembered
     @torch.no_grad()
-    def _listen(self, sound: Sound) -> Heard:
+    def listen(self, sound: Sound) -> Heard:
         mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
         encoded = self.model.get_encoder()(mel.to(self.model.device, self.model.dtype))
         seconds = len(sound) / SAMPLE_RATE

@@ -1,78 +1,61 @@
-"""Weights onto devices."""
+"""Load a frozen backbone by name, hub id or folder."""
 
-from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-import torch
-from huggingface_hub import hf_hub_download, snapshot_download
-from safetensors import safe_open
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig, WhisperForConditionalGeneration, WhisperProcessor
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
-from focusgui import processes
-from focusgui.choices import Precision
-from focusgui.errors import FocusError
+from focusgui.backbones import FAMILIES
+from focusgui.backbones.base import Backbone
+from focusgui.backbones.catalogue import source_of
+from focusgui.backbones.ears import Ears
+from focusgui.backbones.kernels import speed_up
+from focusgui.backbones.weights import Source, dtype_for
+from focusgui.core.choices import Precision
+from focusgui.core.errors import FocusError, explain, require_choice
+from focusgui.core.settings import Inputs
 
 
-@dataclass(frozen=True)
-class Source:
-    name: str  # a hub id or a folder
-    revision: str | None  # a hub commit
-    dtype: torch.dtype
+def load_backbone(
+    name: str = "compact",
+    inputs: Inputs | None = None,
+    precision: Precision = "auto",
+    revision: str | None = None,
+    trust_remote_code: bool = False,
+    stock: bool = False,
+) -> Backbone:
+    """`stock` keeps PyTorch's default kernels, for comparison."""
+    require_choice("precision", precision, Precision)
+    inputs, dtype = inputs or Inputs(), dtype_for(precision)
+    if source_of(name) == name and Path(name).is_dir():
+        name = str(Path(name).resolve())  # adapters record it, and are used from anywhere
+    elif source_of(name).count("/") != 1:
+        raise FocusError(f"unknown backbone {name!r}; use one of `focusgui backbones`, a hub id or a folder")
+    try:
+        source = Source.pinned(source_of(name), revision, dtype)
+        config, _ = PreTrainedConfig.get_config_dict(source.name, revision=source.revision)
+        family = _family(name, config.get("model_type"))
+        if family.remote_code and not trust_remote_code:
+            raise FocusError(f"{name} runs its makers' own code; if you trust that, say --trust-remote-code")
+        model, processor = family.load(source)
+        ears = None
+        if inputs.whisper:
+            whisper = Source(inputs.whisper, None, dtype).native(WhisperForConditionalGeneration)
+            ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper, trust_remote_code=False))
+        if not stock:
+            for part in [*([ears.model] if ears else []), *([model] if family.fast_kernels else [])]:
+                speed_up(part)
+        return family(name, model, processor, inputs, ears, source.revision)
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error
 
-    @classmethod
-    def pinned(cls, name: str, revision: str | None, dtype: torch.dtype) -> "Source":
-        """Code, settings and weights then all come from one commit."""
-        if Path(name).is_dir():
-            return cls(name, None, dtype)
-        # The hub's cache names each snapshot's folder for its commit.
-        return cls(name, Path(hf_hub_download(name, "config.json", revision=revision)).parent.name, dtype)
 
-    def native(self, model_class: Any) -> Any:
-        """A model of transformers' own."""
-        state = processes.state()
-        # A lone process may spread a large model over all GPUs; launched processes take one device each.
-        spread = state.num_processes == 1 and torch.cuda.device_count() > 1
-        model, report = model_class.from_pretrained(
-            self.name,
-            revision=self.revision,
-            dtype=self.dtype,
-            device_map="sequential" if spread else state.device,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
+def _family(name: str, model_type: str | None) -> type[Backbone]:
+    if model_type not in FAMILIES and model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        raise FocusError(
+            f"{name} is not a vision-language model that FocusGUI knows (its type is {model_type})"
         )
-        self._require_whole(report["missing_keys"])
-        return model
-
-    def fill(self, model: Any) -> Any:
-        """Give weights to a maker's model that was built empty. Parts that it lacks are never read.
-
-        These models were written for transformers 4, and version 5's loader spoils their buffers.
-        """
-        folder = self.name
-        if not Path(folder).is_dir():
-            folder = snapshot_download(self.name, revision=self.revision, allow_patterns="model*.safetensors")
-        wanted = model.state_dict().keys()
-        for shard in sorted(Path(folder).glob("model*.safetensors")):
-            with safe_open(shard, "pt") as file:
-                weights = {name: file.get_tensor(name) for name in wanted & set(file.keys())}
-            model.load_state_dict(weights, strict=False, assign=True)
-        self._require_whole([name for name, parameter in model.named_parameters() if parameter.is_meta])
-        for parameter in model.parameters():  # buffers, such as rotary frequencies, keep their precision
-            parameter.data = parameter.data.to(self.dtype)
-        return model.to(processes.state().device)
-
-    def _require_whole(self, missing: Any) -> None:
-        if missing:
-            raise FocusError(f"{self.name} lacks weights, such as {min(missing)}")
-
-
-def dtype_for(precision: Precision) -> torch.dtype:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if precision != "auto":
-        return getattr(torch, precision)
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
+    module, _, family = FAMILIES.get(model_type or "", "native.Native").rpartition(".")
+    return getattr(import_module(f"focusgui.backbones.{module}"), family)

@@ -6,9 +6,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from focusgui.backbones.base import Backbone, Media, Modality, continued, within
-from focusgui.errors import FocusError
-from focusgui.observation import Observation
+from focusgui.backbones.base import Backbone, Media, Modality, continued
+from focusgui.core.errors import FocusError
+from focusgui.core.media import within
+from focusgui.core.observation import Observation
 
 _MARK = "\ue000"  # stands for content while the template is taken apart
 
@@ -20,10 +21,8 @@ class Native(Backbone):
 
     def template(self, system: str) -> tuple[str, str]:
         def turn(role: str, *parts: str | None) -> dict[str, Any]:
-            return {
-                "role": role,
-                "content": [{"type": "text", "text": p} if p else {"type": "image"} for p in parts],
-            }
+            content = [{"type": "text", "text": part} if part else {"type": "image"} for part in parts]
+            return {"role": role, "content": content}
 
         def split(*turns: dict[str, Any], asking: bool = True) -> list[str]:
             return self.processor.apply_chat_template(list(turns), add_generation_prompt=asking).split(_MARK)

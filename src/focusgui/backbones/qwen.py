@@ -1,6 +1,5 @@
 """Qwen's vision-language models, and the Thinkers of its omni-modal ones."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,11 @@ import torch
 import transformers as hf
 from torch import Tensor
 
-from focusgui.backbones.base import Backbone, Media, Modality, chatml, continued, within
-from focusgui.observation import Observation
-from focusgui.prompt import HISTORY_LABEL
+from focusgui.backbones.base import Backbone, Media, Modality, chatml, continued
+from focusgui.backbones.recent import remembered
+from focusgui.core.media import latest, within
+from focusgui.core.observation import Observation
+from focusgui.core.prompt import HISTORY_LABEL
 
 MIN_PIXELS = 64 * 64
 
@@ -38,7 +39,7 @@ class QwenVL(Backbone):
             options["videos_kwargs"] = {"do_sample_frames": False} | self.video_options(len(frames), rate)
         if self.hears and seen.sound is not None:
             text += processor.audio_bos_token + processor.audio_token + processor.audio_eos_token
-            options["audio"] = [self.sound_of(seen)]
+            options["audio"] = [latest(seen.sound, self.inputs.seconds)]
         batch = processor(
             text=text + self.tag.format(processor.image_token),
             images=[*images, seen.screenshot],
@@ -63,7 +64,7 @@ class QwenVL(Backbone):
         ids, shapes = batch["input_ids"][0], batch["image_grid_thw"]
         # Each picture goes through the tower alone, so that a recent one's features can be reused.
         pairs = zip(batch.pop("pixel_values").split(shapes.prod(-1).tolist()), shapes, strict=True)
-        seen = [self.pictures.get(pixels.cpu(), partial(self._see, pixels, shape)) for pixels, shape in pairs]
+        seen = [self._see(pixels.cpu(), shape.cpu()) for pixels, shape in pairs]
         encoded = {"image": _joined(seen)}
         if "pixel_values_videos" in batch:
             video = batch.pop("pixel_values_videos"), batch["video_grid_thw"]
@@ -78,8 +79,10 @@ class QwenVL(Backbone):
         grid = slots[-count:].view(int(shapes[-1, 1]) // config.vision_config.spatial_merge_size, -1)
         return self.intercept(lambda: self.model(**batch, mm_encoder_outputs=encoded), ids, labels, grid)
 
+    @remembered
     def _see(self, pixels: Tensor, shape: Tensor) -> Any:
-        output = self.model.model.get_image_features(pixels, shape[None], return_dict=True)
+        on_device = pixels.to(self.device), shape[None].to(self.device)
+        output = self.model.model.get_image_features(*on_device, return_dict=True)
         output.last_hidden_state = output.last_hidden_state[:0].clone()  # large, and of no further use
         return output
 

@@ -1,25 +1,16 @@
 """Encoder outputs for recent media. A screenshot returns as history, and still frames repeat."""
 
 import hashlib
-from collections import OrderedDict
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from operator import attrgetter
 
 import numpy as np
+from cachetools import cachedmethod
 
-T = TypeVar("T")
+CAPACITY = 128
 
 
-class Recent(Generic[T]):
-    def __init__(self, capacity: int = 128) -> None:
-        self.capacity = capacity
-        self.values: OrderedDict[object, T] = OrderedDict()
+def _content(_owner: object, *media: object) -> object:
+    return tuple((a.shape, hashlib.sha256(a.data).digest()) for a in map(np.ascontiguousarray, media))
 
-    def get(self, media: object, compute: Callable[[], T]) -> T:
-        """`compute()`, unless it ran lately for media with exactly this content."""
-        array = np.ascontiguousarray(media)
-        key = array.shape, hashlib.sha256(array.data).digest()
-        value = self.values[key] = self.values.pop(key) if key in self.values else compute()
-        if len(self.values) > self.capacity:
-            self.values.popitem(last=False)
-        return value
+
+remembered = cachedmethod(attrgetter("recent"), _content)  # for a method whose owner has a cache, `recent`

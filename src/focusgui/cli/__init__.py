@@ -29,7 +29,7 @@ def main() -> None:
     try:
         app(prog_name="focusgui")
     except Exception as error:
-        from focusgui.errors import FocusError
+        from focusgui.core.errors import FocusError
 
         if not isinstance(error, FocusError | OSError):
             raise

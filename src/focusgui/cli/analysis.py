@@ -8,73 +8,49 @@ import typer
 from typer import Argument, Option
 
 import focusgui
-from focusgui.choices import Split
 from focusgui.cli import options as o
 from focusgui.cli import tables
+from focusgui.core.choices import Split
 
 app = typer.Typer()
 
 
 @app.command()
+@o.grouped
 def probe(
     data: o.Data,
+    loading: o.Loading,
     adapter: o.Adapter = None,
     backbone: o.Frozen = None,
     out: Annotated[Path | None, Option(help="A new folder for probe.json, which report reads.")] = None,
     split: Split = "test",
     limit: o.Limit = None,
     as_json: o.Json = False,
-    inputs: o.InputOption = None,
-    precision: o.PrecisionOption = "auto",
-    trust: o.Trust = False,
-    store: o.StoreFolder = None,
-    memory_gb: o.MemoryBudget = None,
-    disk_gb: o.DiskBudget = None,
 ) -> None:
     """Drop one input at a time, to find which decides each step."""
-    loading = o.loading(inputs, precision, trust, store, memory_gb, disk_gb)
     found = focusgui.probe(data, adapter, out, backbone=backbone, split=split, limit=limit, **loading)
     if o.is_main_process():
         print(json.dumps(found, indent=1) if as_json else tables.probe(found))
 
 
 @app.command()
+@o.grouped
 def ablate(
     data: o.Data,
     out: Annotated[Path, Option(help="A new folder, or that of an ablation to continue.")],
-    backbone: o.Backbone = "compact",
-    dev: o.Dev = None,
+    fitting: o.Fitting,
+    loading: o.Loading,
     test: Annotated[str | None, Option(help="Test episodes. Default: DATA's test split.")] = None,
     seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
     only: Annotated[list[str] | None, Option(help="controls, components, grid or a variant's name.")] = None,
     k: Annotated[list[int] | None, Option("--k", help="A K of the grid. Default: 1, 4, 8.")] = None,
     dz: Annotated[list[int] | None, Option(help="A d_z of the grid. Default: 16, 64, 256.")] = None,
-    epochs: o.Epochs = None,
-    paper_settings: o.PaperSettings = False,
     rule: o.RuleOption = "default",
-    inputs: o.InputOption = None,
-    precision: o.PrecisionOption = "auto",
-    trust: o.Trust = False,
-    store: o.StoreFolder = None,
-    memory_gb: o.MemoryBudget = None,
-    disk_gb: o.DiskBudget = None,
 ) -> None:
     """Train and compare variants of the adapter, on one encoding of the data."""
     grid: dict[str, Any] = {name: values for name, values in (("positions", k), ("latents", dz)) if values}
-    found = focusgui.ablate(
-        data,
-        out,
-        backbone,
-        dev=dev,
-        test=test,
-        seeds=range(seeds),
-        only=only or (),
-        epochs=epochs,
-        paper_settings=paper_settings,
-        rule=rule,
-        **grid,
-        **o.loading(inputs, precision, trust, store, memory_gb, disk_gb),
-    )
+    options = grid | fitting | loading
+    found = focusgui.ablate(data, out, test=test, seeds=range(seeds), only=only or (), rule=rule, **options)
     if o.is_main_process():
         tables.ablation(found)
 

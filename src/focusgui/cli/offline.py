@@ -3,15 +3,16 @@
 import json
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import focusgui
-from focusgui.choices import Decoding, Method, PoolName, Split
 from focusgui.cli import options as o
 from focusgui.cli import tables
+from focusgui.core.choices import Decoding, PoolName, Split
+from focusgui.methods import METHODS
 
 app = typer.Typer()
 
@@ -45,73 +46,37 @@ def inspect(data: o.Data, as_json: o.Json = False) -> None:
 
 
 @app.command()
+@o.grouped
 def train(
     data: o.Data,
     out: Annotated[Path, Option(help="A new folder for the adapter.")],
-    backbone: o.Backbone = "compact",
-    method: Method = "focus",
-    dev: o.Dev = None,
-    epochs: o.Epochs = None,
+    fitting: o.Fitting,
+    loading: o.Loading,
+    method: Literal[*METHODS] = "focus",  # type: ignore[valid-type]
     learning_rate: Annotated[float | None, Option(help="Default: by method.")] = None,
     seed: int = 0,
-    paper_settings: o.PaperSettings = False,
-    inputs: o.InputOption = None,
-    precision: o.PrecisionOption = "auto",
-    trust: o.Trust = False,
-    store: o.StoreFolder = None,
-    memory_gb: o.MemoryBudget = None,
-    disk_gb: o.DiskBudget = None,
 ) -> None:
     """Train an adapter on a frozen backbone. The same command continues a job that was cut short."""
-    focusgui.train(
-        data,
-        backbone,
-        out,
-        method=method,
-        dev=dev,
-        paper_settings=paper_settings,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        seed=seed,
-        **o.loading(inputs, precision, trust, store, memory_gb, disk_gb),
-    )
+    focusgui.train(data, out=out, method=method, learning_rate=learning_rate, seed=seed, **fitting, **loading)
     if o.is_main_process():
         print(f"Saved the adapter to {out}")
 
 
 @app.command("eval")
+@o.grouped
 def evaluate(
     data: o.Data,
     out: Annotated[Path, Option(help="A new folder for predictions.jsonl and metrics.json.")],
-    adapter: o.Adapter = None,
-    backbone: o.Frozen = None,
-    endpoint: o.Endpoint = None,
-    model: o.Model = None,
-    timeout: o.Timeout = 120,
+    policy: o.Policy,
+    loading: o.Loading,
     split: Split = "test",
     limit: o.Limit = None,
     rule: o.RuleOption = "default",
     decoding: Annotated[Decoding | None, Option(help="For a frozen backbone. Default: free.")] = None,
-    inputs: o.InputOption = None,
-    precision: o.PrecisionOption = "auto",
-    trust: o.Trust = False,
-    store: o.StoreFolder = None,
-    memory_gb: o.MemoryBudget = None,
-    disk_gb: o.DiskBudget = None,
 ) -> None:
     """Predict each step's action, and score. The same command continues a job that was cut short."""
-    if endpoint and (adapter or backbone):
-        raise focusgui.FocusError("give an endpoint or a local model, not both")
     metrics = focusgui.evaluate(
-        data,
-        focusgui.Endpoint(endpoint, model, timeout=timeout) if endpoint else adapter,
-        out,
-        backbone=backbone,
-        split=split,
-        limit=limit,
-        rule=rule,
-        decoding=decoding,
-        **o.loading(inputs, precision, trust, store, memory_gb, disk_gb),
+        data, out=out, split=split, limit=limit, rule=rule, decoding=decoding, **policy, **loading
     )
     if o.is_main_process():
         tables.scores(metrics)

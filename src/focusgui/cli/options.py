@@ -1,66 +1,113 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, isfunction, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TypeVar, get_args
 
 from typer import Argument, Option
 
 import focusgui
-from focusgui.choices import Precision, Rule
+from focusgui.core.choices import Precision, Rule
 
-if TYPE_CHECKING:
-    from focusgui.settings import Inputs
-
+T = TypeVar("T")
 BACKBONES = "A name that `focusgui backbones` lists, a hub id or a folder."
 
 Data = Annotated[str, Argument(help="A dataset folder, its index file or a hub dataset id.")]
-Dev = Annotated[str | None, Option(help="Dev episodes; all of DATA is then for training.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-Limit = Annotated[int | None, Option(min=1, help="Only the split's first N episodes.")]
 RuleOption = Annotated[Rule, Option(help="What counts as an exact match.")]
-Epochs = Annotated[int | None, Option(help="Default: by method.")]
-PaperSettings = Annotated[
-    bool, Option("--paper-settings", help="The paper's 3 epochs at a constant rate of 2e-4.")
-]
 
 Adapter = Annotated[str | None, Option(help="A folder that train wrote, or a hub id.")]
-Backbone = Annotated[str, Option(help=BACKBONES)]
 Frozen = Annotated[str | None, Option("--backbone", help=f"Alone, it runs frozen. {BACKBONES}")]
-Moved = Annotated[str | None, Option("--backbone", help="Where the adapter's backbone is, if it has moved.")]
-PrecisionOption = Annotated[Precision, Option(help="auto is bfloat16 where the hardware has it.")]
-Trust = Annotated[bool, Option("--trust-remote-code", help="Run the code that comes with the backbone.")]
-InputOption = Annotated[
-    list[str] | None, Option("--input", metavar="NAME=VALUE", help="An input budget, such as frames=8.")
-]
 StoreFolder = Annotated[Path | None, Option("--store", help="Where encoded steps are kept.")]
-MemoryBudget = Annotated[float | None, Option(min=0, help="The store's memory budget.")]
-DiskBudget = Annotated[float | None, Option(min=0, help="The store's disk budget.")]
-
-Endpoint = Annotated[
-    str | None, Option(help="An OpenAI-compatible URL, ending in /v1. Key: FOCUSGUI_API_KEY.")
-]
-Model = Annotated[str | None, Option(help="The endpoint's model. Default: the first that it lists.")]
-Timeout = Annotated[float, Option(min=0.1, help="Seconds for one request to the endpoint.")]
+Keywords = dict[str, Any]
 
 
-def inputs_of(assignments: list[str] | None) -> "Inputs | None":
-    from focusgui.settings import Inputs, checked
+def grouped(command: Callable[..., T]) -> Callable[..., T]:
+    """Let a parameter `Annotated[type, function]` stand for that function's options, and get its result."""
+    groups, options = {}, list[Parameter]()
+    for name, option in signature(command).parameters.items():
+        *_, group = None, *get_args(option.annotation)
+        if isfunction(group):
+            groups[name] = group
+        options += signature(groups[name]).parameters.values() if name in groups else [option]
 
-    if not assignments:
-        return None
-    pairs = (assignment.partition("=") for assignment in assignments)
-    return checked(Inputs, {name: value or None for name, _, value in pairs})
+    @wraps(command)
+    def call(**values: Any) -> T:
+        for name, group in groups.items():
+            values[name] = group(**{own: values.pop(own) for own in signature(group).parameters})
+        return command(**values)
+
+    call.__signature__ = Signature([o.replace(kind=o.KEYWORD_ONLY) for o in options])  # type: ignore[attr-defined]
+    call.__annotations__ = {option.name: option.annotation for option in options}
+    return call
 
 
-def loading(
-    inputs: list[str] | None, precision: Precision, trust: bool, *store: Path | float | None
-) -> dict[str, Any]:
-    """The keywords with which the library loads a backbone."""
-    opened = focusgui.Store(*store)  # type: ignore[arg-type]
-    return {"inputs": inputs_of(inputs), "precision": precision, "trust_remote_code": trust, "store": opened}
+def _running(
+    precision: Annotated[Precision, Option(help="auto is bfloat16 where the hardware has it.")] = "auto",
+    trust: Annotated[bool, Option("--trust-remote-code", help="Run the backbone's own code.")] = False,
+) -> Keywords:
+    return {"precision": precision, "trust_remote_code": trust}
+
+
+Running = Annotated[Keywords, _running]
+
+
+@grouped
+def _budgeted(
+    running: Running,
+    inputs: Annotated[list[str] | None, Option("--input", help="NAME=VALUE, such as frames=8.")] = None,
+) -> Keywords:
+    from focusgui.core.settings import Inputs, checked
+
+    pairs = (assignment.partition("=") for assignment in inputs or ())
+    budgets = {name: value or None for name, _, value in pairs}
+    return running | {"inputs": checked(Inputs, budgets) if budgets else None}
+
+
+Budgeted = Annotated[Keywords, _budgeted]
+
+
+@grouped
+def _loading(
+    budgeted: Budgeted,
+    store: StoreFolder = None,
+    memory_gb: Annotated[float | None, Option(min=0, help="The store's memory budget.")] = None,
+    disk_gb: Annotated[float | None, Option(min=0, help="The store's disk budget.")] = None,
+) -> Keywords:
+    return budgeted | {"store": focusgui.Store(store, memory_gb, disk_gb)}
+
+
+def _policy(
+    adapter: Adapter = None,
+    backbone: Frozen = None,
+    endpoint: Annotated[str | None, Option(help="An OpenAI-style /v1 URL. Key: FOCUSGUI_API_KEY.")] = None,
+    model: Annotated[str | None, Option(help="The endpoint's. Default: the first that it lists.")] = None,
+    timeout: Annotated[float, Option(min=0.1, help="Seconds for one request to the endpoint.")] = 120,
+) -> Keywords:
+    if endpoint and (adapter or backbone):
+        raise focusgui.FocusError("give an endpoint or a local model, not both")
+    remote = endpoint and focusgui.Endpoint(endpoint, model, timeout=timeout)
+    return {"adapter": remote or adapter, "backbone": backbone}
+
+
+def _fitting(
+    backbone: Annotated[str, Option(help=BACKBONES)] = "compact",
+    dev: Annotated[str | None, Option(help="Dev episodes; all of DATA is then for training.")] = None,
+    epochs: Annotated[int | None, Option(help="Default: by method.")] = None,
+    paper_settings: Annotated[bool, Option("--paper-settings", help="3 epochs at a constant 2e-4.")] = False,
+) -> Keywords:
+    return locals()
+
+
+Fitting = Annotated[Keywords, _fitting]
+Limit = Annotated[int | None, Option(min=1, help="Only the split's first N episodes.")]
+Loading = Annotated[Keywords, _loading]
+Policy = Annotated[Keywords, _policy]
 
 
 def is_main_process() -> bool:
-    from focusgui import processes
+    from focusgui.system import processes
 
     return processes.state().is_main_process

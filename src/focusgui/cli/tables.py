@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from focusgui.catalogue import Entry
+    from focusgui.backbones.catalogue import Entry
     from focusgui.live.loop import Turn
 
 COLUMNS = {
@@ -22,11 +22,8 @@ def scores(metrics: dict[str, Any]) -> None:
     if gains := metrics.get("differences"):
         overall += [["gain", "", *_values(gains, "+")], ["90% interval", "", *_spans(gains)]]
     depths = {f"step {depth}": row for depth, row in metrics["by_depth"].items()}
-    _table(
-        ["Per cent", "Steps", *COLUMNS.values()],
-        overall,
-        *map(_rows, (metrics["by_dimension"], depths, metrics["by_action"])),
-    )
+    groups = metrics["by_dimension"], depths, metrics["by_action"]
+    _table(["Per cent", "Steps", *COLUMNS.values()], overall, *map(_rows, groups))
 
 
 def comparison(results: dict[str, dict[str, Any]]) -> None:
@@ -37,11 +34,7 @@ def comparison(results: dict[str, dict[str, Any]]) -> None:
 
 
 def ablation(found: dict[str, Any]) -> None:
-    print(
-        "{episodes} episodes, rule {rule}, seeds {seeds}; {encoded_steps} steps were encoded".format_map(
-            found
-        )
-    )
+    print("{episodes} episodes, rule {rule}, seeds {seeds}; {encoded_steps} steps encoded".format_map(found))
     studies: dict[str, list[list[str]]] = {}
     for name, row in found["variants"].items():
         own, gains = row["intervals"], row["differences"]
@@ -51,7 +44,7 @@ def ablation(found: dict[str, Any]) -> None:
 
 
 def probe(found: dict[str, Any]) -> str:
-    from focusgui.results import PROBE_FIGURES
+    from focusgui.scoring.results import PROBE_FIGURES
 
     lines = ["{steps} steps of {episodes} episodes; gains are in nats".format_map(found)]
     for name, gain in found["mean_gain"].items():
@@ -89,14 +82,10 @@ def backbones(entries: Iterable["Entry"]) -> None:
 
 
 def _rows(groups: dict[str, dict[str, Any]]) -> list[list[str]]:
-    return [
-        [
-            name,
-            str(row["steps"]),
-            *("-" if row.get(key) is None else f"{100 * row[key]:.1f}" for key in COLUMNS),
-        ]
-        for name, row in groups.items()
-    ]
+    def cell(share: float | None) -> str:
+        return "-" if share is None else f"{100 * share:.1f}"
+
+    return [[name, str(row["steps"]), *map(cell, map(row.get, COLUMNS))] for name, row in groups.items()]
 
 
 def _values(found: dict[str, list[float]], sign: str = "") -> list[str]:

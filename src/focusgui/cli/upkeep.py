@@ -14,17 +14,14 @@ app = typer.Typer()
 
 
 @app.command()
+@o.grouped
 def doctor(
-    backbone: Annotated[
-        str | None, Option(help="Also load this backbone, and check the engine on it.")
-    ] = None,
-    inputs: o.InputOption = None,
-    precision: o.PrecisionOption = "auto",
-    trust: o.Trust = False,
+    budgeted: o.Budgeted,
+    backbone: Annotated[str | None, Option(help="Load this backbone, and check the engine on it.")] = None,
 ) -> None:
     """Check models, device, disk, browser, adb and scrcpy. Exits with 1 if something needed fails."""
     failed = False
-    for check in focusgui.doctor(backbone, o.inputs_of(inputs), precision, trust):
+    for check in focusgui.doctor(backbone, **budgeted):
         print(f"{check.status:8}{check.name:22}{check.detail}", flush=True)
         failed |= check.status == "failed"
     raise typer.Exit(failed)
@@ -33,7 +30,7 @@ def doctor(
 @app.command()
 def backbones() -> None:
     """List the backbones, with their memory and how far each has been verified."""
-    from focusgui.catalogue import CATALOGUE
+    from focusgui.backbones.catalogue import CATALOGUE
 
     tables.backbones(CATALOGUE)
 
@@ -47,7 +44,7 @@ def show_store(
     if clear:
         opened.clear()
     entries, size = opened.usage()
-    print(f"{opened.folder}: {entries} steps, {size / 1e9:.1f} GB of {opened.disk_budget / 1e9:.1f}")
+    print(f"{opened.folder}: {entries} entries, {size / 1e9:.1f} GB of {opened.disk_budget / 1e9:.1f}")
 
 
 @app.command()
@@ -58,7 +55,8 @@ def push(
     public: Annotated[bool, Option("--public", help="A new repository is private otherwise.")] = False,
 ) -> None:
     """Upload an adapter to the Hugging Face hub."""
-    from focusgui import checkpoint, results
+    from focusgui.methods import checkpoint
+    from focusgui.scoring import results
 
     metrics = results.read_summary(scores / results.METRICS) if scores else None
     print(checkpoint.push(adapter, repo, metrics, private=not public))

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from focusgui.core.episodes import Episode
+from focusgui.core.errors import FocusError, explain
 from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui
 from focusgui.datasets.rows import Problems
-from focusgui.episodes import Episode
-from focusgui.errors import FocusError, explain
-from focusgui.files import could_be_hub_id, inside, read_rows
-from focusgui.progress import note
+from focusgui.system.files import could_be_hub_id, inside, read_rows
+from focusgui.system.progress import note
 
 Data = str | Path | Sequence[Episode]
 _JSON = (".json", ".jsonl")
@@ -51,9 +51,8 @@ def read(data: str | Path, problems: Problems, media: bool = True) -> list[Episo
 
 
 def _read_folder(folder: Path, problems: Problems, media: bool) -> list[Episode]:
-    indexes = [path for path in (folder / omnigui.INDEX, folder / "data" / omnigui.INDEX) if path.exists()][
-        :1
-    ]
+    places = folder / omnigui.INDEX, folder / "data" / omnigui.INDEX
+    indexes = list(filter(Path.exists, places))[:1]
     if not indexes:
         if (folder / odyssey.ANNOTATIONS).is_dir():
             return odyssey.read(folder, problems)

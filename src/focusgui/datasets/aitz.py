@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from focusgui.actions import ActionType, swipe_type
-from focusgui.boxes import Box, Pair, near, on_screen
-from focusgui.choices import Split
+from focusgui.core.actions import ActionType, swipe_type
+from focusgui.core.boxes import Box, Pair, near, on_screen
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Episode, Gold
 from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble, in_order, screen_size
-from focusgui.episodes import Episode, Gold
-from focusgui.files import read_rows
+from focusgui.system.files import read_rows
 
 LONG_PRESS, TYPE, TOUCH = 0, 3, 4
 PLAIN = {

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
 
-from focusgui.actions import SWIPES, Action, ActionType
-from focusgui.boxes import Box, contains, near, on_screen, smallest
-from focusgui.choices import Split
+from focusgui.core.actions import SWIPES, Action, ActionType
+from focusgui.core.boxes import Box, contains, near, on_screen, smallest
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Episode, Gold
 from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble
-from focusgui.episodes import Episode, Gold
-from focusgui.files import read_rows
+from focusgui.system.files import read_rows
 
 SHARDS = "android_control*"
 SPLITS = "splits.json"

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from focusgui.actions import SCALE, ActionType, swipe_type
-from focusgui.boxes import Box, Pair, on_screen
-from focusgui.choices import Split
+from focusgui.core.actions import ActionType, swipe_type
+from focusgui.core.boxes import Box, Pair, on_screen, to_pixels
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Episode, Gold
+from focusgui.core.errors import FocusError
 from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble, in_order
-from focusgui.episodes import Episode, Gold
-from focusgui.errors import FocusError
-from focusgui.files import read_rows
+from focusgui.system.files import read_rows
 
 ANNOTATIONS = "annotations"
 DEFAULT_SPLIT = "splits/random_split.json"
@@ -81,7 +81,7 @@ def read(source: Path, problems: Problems) -> list[Episode]:
 
 def _gold(step: _Step, size: tuple[int, int]) -> Gold | str:
     def pixels(x: float, y: float) -> Pair:
-        return x * size[0] / SCALE, y * size[1] / SCALE
+        return to_pixels((x, y), size)
 
     name = step.action.upper()
     if name == "CLICK" and str(step.info).startswith("KEY_"):

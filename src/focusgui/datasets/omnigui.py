@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
-from focusgui import limits
-from focusgui.actions import SWIPES, TOUCHES, ActionType
-from focusgui.boxes import Box, Pair, on_screen
+from focusgui.core import limits
+from focusgui.core.actions import SWIPES, TOUCHES, ActionType
+from focusgui.core.boxes import Box, Pair, on_screen
+from focusgui.core.episodes import Episode, Gold, Step, with_history
 from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, screen_size
-from focusgui.episodes import Episode, Gold, Step, with_history
-from focusgui.files import read_rows
+from focusgui.system.files import read_rows
 
 INDEX = "merged_sorted.json"
 MEDIA = "benchmark"

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from focusgui import limits
-from focusgui.choices import Split
-from focusgui.episodes import Episode, Gold, Step, with_history
-from focusgui.errors import FocusError, explain
-from focusgui.files import inside, relative
-from focusgui.media import UNREADABLE, image_size
+from focusgui.core import limits
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Episode, Gold, Step, with_history
+from focusgui.core.errors import FocusError, explain
+from focusgui.core.media import UNREADABLE, image_size
+from focusgui.system.files import inside, relative
 
 FromText = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]

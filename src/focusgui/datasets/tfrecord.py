@@ -14,10 +14,10 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
 from platformdirs import user_cache_path
 
-from focusgui.errors import FocusError
-from focusgui.files import inside, read_rows
-from focusgui.outputs import new_folder
-from focusgui.progress import note
+from focusgui.core.errors import FocusError
+from focusgui.system.files import inside, read_rows
+from focusgui.system.outputs import new_folder
+from focusgui.system.progress import note
 
 EPISODES = "episodes.jsonl"
 LARGEST_RECORD = 10**9  # bytes; an episode has a few dozen screenshots at most
@@ -107,13 +107,6 @@ def _elements(forest: bytes) -> Iterator[dict[str, Any]]:
         for node in window.tree.nodes:
             if node.visible and (node.description or node.text or not node.children):
                 box = node.bounds
-                yield {
-                    "text": node.text.decode(errors="replace"),
-                    "content_description": node.description.decode(errors="replace"),
-                    "bbox_pixels": {
-                        "x_min": box.left,
-                        "y_min": box.top,
-                        "x_max": box.right,
-                        "y_max": box.bottom,
-                    },
-                }
+                edges = {"x_min": box.left, "y_min": box.top, "x_max": box.right, "y_max": box.bottom}
+                text, description = (own.decode(errors="replace") for own in (node.text, node.description))
+                yield {"text": text, "content_description": description, "bbox_pixels": edges}

@@ -8,13 +8,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from focusgui.actions import SWIPES, TOUCHES
+from focusgui.core.actions import SWIPES, TOUCHES
+from focusgui.core.episodes import Gold
+from focusgui.core.media import write_clip, write_sound
+from focusgui.core.observation import Observation
 from focusgui.datasets.omnigui import FORMAT_VERSION, INDEX, MEDIA
-from focusgui.episodes import Gold
-from focusgui.files import read_rows
-from focusgui.media import write_clip, write_sound
-from focusgui.observation import Observation
-from focusgui.outputs import new_folder, replace_file, require_unused
+from focusgui.system.files import read_rows
+from focusgui.system.outputs import new_folder, replace_file, require_unused
 
 LOCK = ".lock"
 

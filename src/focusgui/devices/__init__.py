@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from focusgui.choices import PhoneSound
+from focusgui.core.choices import PhoneSound
+from focusgui.core.errors import FocusError
 from focusgui.devices.base import Device
-from focusgui.errors import FocusError
 
 
 def open_device(

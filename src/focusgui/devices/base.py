@@ -8,23 +8,15 @@ from typing import NamedTuple, Self
 
 from PIL import Image
 
-from focusgui.actions import Action, ActionType
+from focusgui.core.actions import Action, ActionType
+from focusgui.core.episodes import Gold
+from focusgui.core.errors import DeviceError
+from focusgui.core.media import Clip, Sound
+from focusgui.core.observation import Observation
 from focusgui.devices.tape import Tape
-from focusgui.episodes import Gold
-from focusgui.errors import FocusError
-from focusgui.media import Clip, Sound
-from focusgui.observation import Observation
 
 WAIT = 2.0  # seconds that a waiting step lasts, in recordings and in runs alike
 LONG_PRESS = 0.8  # seconds that we hold one
-
-
-class DeviceError(FocusError):
-    """The device is gone, or could not do what was asked."""
-
-
-class HandOver(DeviceError):
-    """The screen is protected or off, so only a person can go on."""
 
 
 class Capture(NamedTuple):

@@ -2,9 +2,9 @@
 
 import math
 
-from focusgui.actions import ActionType, swipe_type
-from focusgui.boxes import Box, Pair, on_screen
-from focusgui.episodes import Gold
+from focusgui.core.actions import ActionType, swipe_type
+from focusgui.core.boxes import Box, Pair, on_screen
+from focusgui.core.episodes import Gold
 
 SLOP = 0.03  # of the screen's shorter side: a touch that travels further is a swipe
 HELD = 0.5  # seconds after which a touch is a long press

@@ -5,13 +5,15 @@ import threading
 import time
 from bisect import bisect_right
 from collections import deque
+from collections.abc import Callable
 from functools import cache
 
 import av
 import numpy as np
 from PIL import Image
 
-from focusgui.media import CLIP_RATE, Clip, Resampler, Sound
+from focusgui.core.errors import DeviceError, explain
+from focusgui.core.media import CLIP_RATE, Clip, Resampler, Sound
 
 SECONDS = 120  # kept; a recorder looks back this far for the start of some typing
 LONGEST = 30  # seconds of one step's clip and sound, which is the most that a backbone takes
@@ -46,6 +48,17 @@ class Tape:
             self._sounds.extend((now, piece) for piece in pieces)
             while self._sounds and self._sounds[0][0] < now - SECONDS:
                 self._sounds.popleft()
+
+    def follow(self, work: Callable[[], None]) -> None:
+        """Run a part of the device in the background. If it fails, so does the tape."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except (DeviceError, OSError, EOFError, av.FFmpegError) as error:
+                self.fault = DeviceError(f"the device stopped sending: {explain(error)}")
+
+        threading.Thread(target=guarded, daemon=True).start()
 
     def require_running(self) -> None:
         if self.fault:

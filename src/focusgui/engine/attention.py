@@ -26,14 +26,13 @@ class Past:
 
 @dataclass
 class Prefill:
-    """One sequence after `past`. Keeps its keys and values, and where the `watchers` look."""
+    """One sequence after `past`. Keeps its keys and values, and the scaled queries of the `watchers`."""
 
     past: Past | None = None
-    watchers: Tensor | None = None  # (T,) indices into the whole prompt
-    cells: Tensor | None = None  # (C,) likewise
+    watchers: range = range(0)  # in the whole prompt
     keys: list[Tensor] = field(default_factory=list)
     values: list[Tensor] = field(default_factory=list)
-    gaze: list[Tensor] = field(default_factory=list)  # per layer: (heads, T, C) log attention
+    queries: list[Tensor] = field(default_factory=list)
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         self.keys.append(key)
@@ -45,22 +44,16 @@ class Prefill:
             # The fast causal kernels want a query for every key, so the past gets idle ones.
             skipped = key.shape[1] - query.shape[1]
             query = F.pad(query, (0, 0, skipped, 0))
-        if self.watchers is not None and self.cells is not None:
-            watchers, cells = self.watchers.to(key.device), self.cells.to(key.device)
-            scores = _scores(query[:, watchers].float() * scale, key.float())
-            later = torch.arange(key.shape[1], device=key.device) > watchers[:, None]
-            self.gaze.append(scores.masked_fill_(later, -torch.inf).log_softmax(-1)[..., cells].half())
+        self.queries.append(query[:, self.watchers.start : self.watchers.stop] * scale)
         output = F.scaled_dot_product_attention(
             query[None], key[None], value[None], is_causal=True, scale=scale, enable_gqa=True
         )
         return output[0, :, skipped:]
 
-    def stacked(self) -> tuple[Tensor, Tensor]:
-        """Keys and values as (layers, KV heads, tokens, head width), on the first layer's device."""
-        device = self.keys[0].device
-        return torch.stack([k.to(device) for k in self.keys]), torch.stack(
-            [v.to(device) for v in self.values]
-        )
+    def stacked(self) -> list[Tensor]:
+        """Keys, values and queries as (layers, heads, tokens, head width), on the first layer's device."""
+        kept = self.keys, self.values, self.queries
+        return [torch.stack([layer.to(self.keys[0].device) for layer in layers]) for layers in kept]
 
 
 class Suffixes:
@@ -104,23 +97,8 @@ class Suffixes:
         return output.unflatten(1, (tokens, group)).transpose(1, 2).reshape(heads, tokens, width)
 
 
-def _scores(query: Tensor, key: Tensor) -> Tensor:
-    """(heads, T, width) by (KV heads, L, width) gives (heads, T, L), with no repeat of the keys."""
-    grouped = query.reshape(len(key), -1, query.shape[-1])
-    return (grouped @ key.mT).view(len(query), query.shape[1], key.shape[1])
-
-
-def _attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    _mask: None,
-    *,
-    scaling: float,
-    **kwargs: Any,
-) -> tuple[Tensor, None]:
-    output = kwargs["plan"].attend(module.layer_idx, query[0], key[0], value[0], scaling)
+def _attention(module: nn.Module, q: Tensor, k: Tensor, v: Tensor, _mask: None, **options: Any) -> Any:
+    output = options["plan"].attend(module.layer_idx, q[0], k[0], v[0], options["scaling"])
     return output.transpose(0, 1)[None], None
 
 
@@ -139,13 +117,8 @@ def run(
     AttentionInterface.register(NAME, _attention)
     stock, decoder.config._attn_implementation = decoder.config._attn_implementation, NAME
     try:
-        output = decoder(
-            inputs_embeds=embeds[None],
-            position_ids=positions.unsqueeze(-2),
-            use_cache=False,
-            plan=plan,
-            **deep_options(deep, len(embeds)),
-        )
+        options = {"use_cache": False, "plan": plan, **deep_options(deep, len(embeds))}
+        output = decoder(inputs_embeds=embeds[None], position_ids=positions.unsqueeze(-2), **options)
     finally:
         decoder.config._attn_implementation = stock
     return output.last_hidden_state[0].to(embeds.device)

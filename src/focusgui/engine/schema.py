@@ -7,11 +7,11 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from focusgui.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point, swipe_type
 from focusgui.backbones.base import Backbone
+from focusgui.core.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point, swipe_type
+from focusgui.core.errors import FocusError
 from focusgui.engine.decode import MAX_TOKENS, Writer, decode
 from focusgui.engine.suffix import Prompts
-from focusgui.errors import FocusError
 
 _STRING = re.compile(r'(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 

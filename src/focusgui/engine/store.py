@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import psutil
 from platformdirs import user_cache_path
 
-from focusgui.progress import note
+from focusgui.system.progress import note
 
 if TYPE_CHECKING:
     from torch import Tensor

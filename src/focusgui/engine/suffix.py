@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from focusgui.actions import Action
 from focusgui.backbones.base import Backbone, extend
+from focusgui.core.actions import Action
 from focusgui.engine.attention import Past, Suffixes, run
-from focusgui.engine.encode import Encoded
+from focusgui.engine.encoder import Encoded
 
 
 class Prompts(NamedTuple):

@@ -1,1 +1,1 @@
-"""The run loop, the recorder, and models over HTTP."""
+"""The run loop and the recorder."""

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from PIL import Image
 
-from focusgui.actions import Action, ActionType
+from focusgui.core.actions import Action, ActionType
+from focusgui.core.episodes import Gold
+from focusgui.core.errors import FocusError, HandOver
+from focusgui.core.media import audible, differ
+from focusgui.core.observation import Observation
+from focusgui.core.policy import Decision, Policy
 from focusgui.datasets.writer import EpisodeWriter
 from focusgui.devices import open_device
-from focusgui.devices.base import Device, HandOver
-from focusgui.episodes import Gold
-from focusgui.errors import FocusError
-from focusgui.media import audible, differ
-from focusgui.observation import Observation
-from focusgui.outputs import require_unused
-from focusgui.policy import Decision, Policy
-from focusgui.progress import console, note
-from focusgui.results import RUN, write_summary
+from focusgui.devices.base import Device
 from focusgui.scoring.predictions import PREDICTIONS, to_line
+from focusgui.scoring.results import RUN, write_summary
+from focusgui.system.outputs import require_unused
+from focusgui.system.progress import console, note
 
 MAX_STEPS = 50
 REPEATS = 3  # of one action on one screen
@@ -46,6 +46,9 @@ class Outcome(Enum):
 
     def __init__(self, label: str, status: int) -> None:
         self.label, self.status = label, status
+
+
+_ENDINGS = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}
 
 
 @dataclass(frozen=True)
@@ -136,9 +139,7 @@ def _carry_out(
         return Outcome.INVALID_OUTPUT, f"the model wrote {turn.decision.output[:200]!r}"
     if reason := patience.exhausted(seen, action):
         return Outcome.STUCK, reason
-    ending = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}.get(
-        action.type
-    )
+    ending = _ENDINGS.get(action.type)
     if action.type != ActionType.NONE and dry_run:
         return Outcome.DRY_RUN, f"the next action would be {action.to_history()}"
     if action.type != ActionType.NONE and not ending and not confirm(action):

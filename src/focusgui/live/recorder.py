@@ -10,14 +10,14 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from focusgui.actions import SWIPES, ActionType
+from focusgui.core.actions import SWIPES, ActionType
+from focusgui.core.episodes import Gold
+from focusgui.core.errors import FocusError
+from focusgui.core.media import audible, differ
 from focusgui.datasets.writer import EpisodeWriter
 from focusgui.devices import open_device
 from focusgui.devices.base import WAIT, Capture, Deed, Device, LiveDevice
-from focusgui.episodes import Gold
-from focusgui.errors import FocusError
-from focusgui.media import audible, differ
-from focusgui.progress import note
+from focusgui.system.progress import note
 
 REACTION = 1.5  # seconds before a deed in which its cue may have come; they belong to its step
 ECHO = 1.0  # seconds after a deed in which the screen and sound are only its answer

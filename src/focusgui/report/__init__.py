@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from focusgui.core.errors import FocusError
 from focusgui.datasets import Data
-from focusgui.errors import FocusError
-from focusgui.outputs import new_folder, replace_file
 from focusgui.report import plots, tables, viewer
 from focusgui.report.sources import collect
+from focusgui.system.outputs import new_folder, replace_file
 
 MARK = b'<meta name="generator" content="FocusGUI">'
 STAMP = ".report"  # holds the mark, in the folder

@@ -56,7 +56,7 @@ def _figures(found: Found, rows: dict[str, list[list[Any]]]) -> Iterator[tuple[s
     for name, own in by_run("priorities"):
         for by, part in groupby(own, lambda row: row[1]):
             cells = {(row[2].replace("_", " "), row[4]): row[5] for row in part}
-            yield "priorities", _heatmap(cells, f"{name}: priority by {by} (%)", "{:.0f}")
+            yield "priorities", _heatmap(cells, f"{name}: priority by {by} (%)")
     for name, own in by_run("confusion"):
         yield "confusion", _confusion(name, own)
     for _, own in by_run("ablation"):
@@ -83,22 +83,14 @@ def _depth(runs: Sequence[tuple[str, Rows]], column: int, label: str) -> Figure:
         axes.vlines(x, low, high, colour, linewidth=1)
     axes.set(xlabel="Step", ylabel=f"{label} match (%)", ylim=(0, 100), xticks=range(4), xticklabels=DEPTHS)
     axes.grid(axis="y", color="#e8e8e8")
-    figure.legend(
-        marks,
-        [name for name, _ in runs],
-        loc="outside upper center",
-        ncols=max(1, 60 // (8 + max(len(name) for name, _ in runs))),
-    )
+    names = [name for name, _ in runs]
+    figure.legend(marks, names, loc="outside upper center", ncols=max(1, 60 // (8 + max(map(len, names)))))
     return figure
 
 
-def _heatmap(
-    cells: dict[tuple[str, str], float],
-    title: str,
-    form: str,
-    columns: Sequence[str] = (),
-    by_row: bool = False,
-) -> Figure:
+def _heatmap(cells: dict[Any, float], title: str, columns: Sequence[str] = ()) -> Figure:
+    """`cells` are by row and column. Given its columns, it is shaded row by row."""
+    by_row = bool(columns)
     rows = list(dict.fromkeys(row for row, _ in cells))
     columns = list(dict.fromkeys([*columns, *(column for _, column in cells)]))
     values = np.array([[cells.get((row, column), 0) for column in columns] for row in rows], float)
@@ -108,7 +100,7 @@ def _heatmap(
     for (y, x), value in np.ndenumerate(values):
         if (rows[y], columns[x]) in cells:
             ink = "white" if shades[y, x] > 0.6 else "#222"
-            axes.text(x + 0.5, y + 0.5, form.format(value), ha="center", va="center", color=ink, size=8)
+            axes.text(x + 0.5, y + 0.5, f"{value:.0f}", ha="center", va="center", color=ink, size=8)
     tilted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if by_row else {}
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, size=8, **tilted)
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows, size=8)
@@ -122,7 +114,7 @@ def _heatmap(
 def _confusion(name: str, rows: Rows) -> Figure:
     cells = {tuple(kind.lower().replace("_", " ") for kind in row[1:3]): row[3] for row in rows}
     golds = list(dict.fromkeys(gold for gold, _ in cells))
-    figure = _heatmap(cells, name, "{:.0f}", golds, by_row=True)
+    figure = _heatmap(cells, name, golds)
     figure.axes[0].set(xlabel="Predicted", ylabel="Gold")
     return figure
 
@@ -151,13 +143,8 @@ def _grid(rows: Rows) -> Figure:
         value, low, high = np.array([row[6] for row in own]).T
         axes.plot(x, value, "o", color=colour, markersize=4, label=f"d_z = {latent}")
         axes.vlines(x, low, high, colour, linewidth=1)
-    axes.set(
-        xlabel="K",
-        ylabel="Exact match (%)",
-        xticks=range(len(ks)),
-        xticklabels=ks,
-        xlim=(-0.5, len(ks) - 0.5),
-    )
+    axes.set(xlabel="K", ylabel="Exact match (%)", xlim=(-0.5, len(ks) - 0.5))
+    axes.set_xticks(range(len(ks)), ks)
     axes.grid(axis="y", color="#e8e8e8")
     figure.legend(loc="outside upper center", ncols=4)
     return figure

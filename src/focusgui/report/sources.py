@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from focusgui.choices import Rule
+from focusgui.core.choices import Rule
+from focusgui.core.episodes import Episode, StepKey
+from focusgui.core.errors import FocusError
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.omnigui import INDEX, MEDIA
-from focusgui.episodes import Episode, StepKey
-from focusgui.errors import FocusError
-from focusgui.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
-from focusgui.scoring.intervals import Run
-from focusgui.scoring.metrics import Verdict, episode_metrics, judge
+from focusgui.scoring.metrics import Run, Verdict, episode_metrics, judge
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
+from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
 from focusgui.scoring.rules import MEANINGS
 
 Summary = dict[str, Any]

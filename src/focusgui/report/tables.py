@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from focusgui.actions import TOUCHES, parse_action
-from focusgui.episodes import Step
+from focusgui.core.actions import TOUCHES, parse_action
+from focusgui.core.episodes import Step
 from focusgui.report.sources import Found, Result
-from focusgui.results import PROBE_FIGURES
 from focusgui.scoring.intervals import Intervals, comparable, differences, intervals
-from focusgui.scoring.metrics import DEPTHS, HEADLINE, NAMES
+from focusgui.scoring.metrics import DEPTHS, HEADLINE, NAMES, depth_of
+from focusgui.scoring.results import PROBE_FIGURES
 
 PHASES = {
     "initial (0)": range(1),
@@ -113,22 +113,13 @@ def _differences(results: Sequence[Result]) -> Iterator[list[Any]]:
 
 
 def _depths(result: Result) -> Iterator[list[Any]]:
-    counts, first = Counter(min(verdict.step.index, 3) for verdict, _ in result.answers(1)), None
+    counts, first = Counter(depth_of(verdict.step) for verdict, _ in result.answers(1)), None
     for depth, count in sorted(counts.items()):
-
-        def at_depth(step: Step, depth: int = depth) -> bool:
-            return min(step.index, 3) == depth
-
-        found = intervals(result.runs, at_depth)
+        found = intervals(result.runs, lambda step: depth_of(step) == depth)  # noqa: B023 (called at once)
         exact = found["exact_match"][0]
         first = exact if depth == 0 else first
-        yield [
-            result.name,
-            DEPTHS[depth],
-            count,
-            *_estimates(found, 3),
-            100 * exact / first if first else None,
-        ]
+        retention = 100 * exact / first if first else None
+        yield [result.name, DEPTHS[depth], count, *_estimates(found, 3), retention]
 
 
 def _priorities(result: Result) -> Iterator[list[Any]]:
@@ -159,17 +150,8 @@ def _variants(found: Found) -> Iterator[list[Any]]:
         for name, row in ablation["variants"].items():
             seeds = ", ".join(f"{100 * exact:.1f}" for exact in row["exact_match_by_seed"])
             gain = _estimates(row["differences"])[1] if name != row["baseline"] else None
-            sizes = row["positions"], row["latent"]
-            yield [
-                title,
-                name,
-                row["study"],
-                *sizes,
-                *_estimates(row["intervals"], 4),
-                seeds,
-                row["baseline"],
-                gain,
-            ]
+            variant, scores = (row["study"], row["positions"], row["latent"]), _estimates(row["intervals"], 4)
+            yield [title, name, *variant, *scores, seeds, row["baseline"], gain]
 
 
 def _probes(found: Found) -> Iterator[list[Any]]:
@@ -191,11 +173,5 @@ def _steps(results: Sequence[Result]) -> Iterator[list[Any]]:
     for result in results:
         for verdict, line in result.answers(1):
             step, marks = verdict.step, map(int, (verdict.type_match, verdict.exact))
-            yield [
-                result.name,
-                *step.key,
-                step.goal,
-                step.gold.action.to_json(),
-                line and line.output,
-                *marks,
-            ]
+            gold = step.gold.action.to_json()
+            yield [result.name, *step.key, step.goal, gold, line and line.output, *marks]

@@ -9,14 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from focusgui.actions import SCALE, parse_action
-from focusgui.episodes import Step
-from focusgui.media import open_container, read_clip, read_image, read_sound, write_clip, write_sound
-from focusgui.observation import read_media
-from focusgui.progress import track
+from focusgui.core.actions import parse_action
+from focusgui.core.boxes import to_scale
+from focusgui.core.episodes import Step
+from focusgui.core.media import open_container, read_clip, read_image, read_sound, write_clip, write_sound
+from focusgui.datasets.steps import read_media
 from focusgui.report.sources import Result
 from focusgui.scoring.metrics import Verdict
 from focusgui.scoring.predictions import Prediction
+from focusgui.system.progress import track
 
 LONGER_SIDE = 1400  # pixels: a larger screenshot is halved until it fits
 SECONDS, CLIP_PIXELS = 30, 360 * 800  # of media that browsers cannot play as they are
@@ -33,16 +34,12 @@ def write(results: Sequence[Result], folder: Path) -> None:
             jobs.append(partial(read_media, step, name, partial(convert, folder / names[step.root, name])))
         return names[step.root, name] if name else None
 
+    def files(step: Step) -> dict[str, str | None]:
+        image, video = media(step, step.screenshot, "jpg", _picture), media(step, step.video, "mp4", _clip)
+        return {"image": image, "video": video, "audio": media(step, step.audio, "wav", _sound)}
+
     for number, result in enumerate(results):
-        steps = [
-            _describe(verdict, line)
-            | {
-                "image": media(verdict.step, verdict.step.screenshot, "jpg", _picture),
-                "video": media(verdict.step, verdict.step.video, "mp4", _clip),
-                "audio": media(verdict.step, verdict.step.audio, "wav", _sound),
-            }
-            for verdict, line in result.answers(1)
-        ]
+        steps = [_describe(verdict, line) | files(verdict.step) for verdict, line in result.answers(1)]
         # A page opened from disk may not fetch JSON, but it may load a script.
         content = json.dumps({"outcome": result.outcome, "steps": steps}, separators=(",", ":"))
         (folder / f"run-{number}.js").write_text(f"showRun({number},{content})", encoding="utf-8")
@@ -63,7 +60,7 @@ def _describe(verdict: Verdict, line: Prediction | None) -> dict[str, Any]:
         "size": gold.size,
         "type": gold.type.name,
         "gold": gold.action.to_history(),
-        "box": gold.box and [edge / side * SCALE for edge, side in zip(gold.box, gold.size * 2, strict=True)],
+        "box": gold.box and to_scale(gold.box, gold.size),
         "goldEnd": gold.action.end,
         "predicted": action and action.to_history(),
         "point": action and action.point,
@@ -80,10 +77,8 @@ def _picture(target: Path, source: Path) -> None:
 
 def _clip(target: Path, source: Path) -> None:
     with open_container(source) as container:
-        playable = "mp4" in container.format.name and [
-            s.codec_context.name for s in container.streams.video
-        ] == ["h264"]
-    if playable:
+        form, codecs = container.format.name, [s.codec_context.name for s in container.streams.video]
+    if "mp4" in form and codecs == ["h264"]:
         shutil.copyfile(source, target)
     else:
         write_clip(target, read_clip(source, SECONDS, CLIP_PIXELS))

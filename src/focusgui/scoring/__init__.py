@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from focusgui.choices import Rule
+from focusgui.core.choices import Rule
+from focusgui.core.errors import require_choice
 from focusgui.datasets import Data, load_episodes
-from focusgui.errors import require_choice
-from focusgui.scoring.intervals import Run, differences, intervals
-from focusgui.scoring.metrics import Metrics, judge, summarise
+from focusgui.scoring.intervals import differences, intervals
+from focusgui.scoring.metrics import Metrics, Run, judge, summarise
 from focusgui.scoring.predictions import Outputs, read_predictions
 
 

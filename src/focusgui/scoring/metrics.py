@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from focusgui.actions import TOUCHES, parse_action
-from focusgui.choices import Rule
-from focusgui.episodes import Episode, Step
-from focusgui.errors import FocusError
+import numpy as np
+from numpy.typing import NDArray
+
+from focusgui.core.actions import TOUCHES, parse_action
+from focusgui.core.choices import Rule
+from focusgui.core.episodes import Episode, Step
+from focusgui.core.errors import FocusError
 from focusgui.scoring.predictions import Outputs
 from focusgui.scoring.rules import is_exact, same_type
 
@@ -30,6 +33,9 @@ class Verdict(NamedTuple):
     valid: bool
     type_match: bool
     exact: bool
+
+
+Run = Sequence[Sequence[Verdict]]  # by episode
 
 
 def judge(episodes: Sequence[Episode], outputs: Outputs, rule: Rule = "default") -> list[list[Verdict]]:
@@ -54,34 +60,41 @@ def _verdict(step: Step, output: str | None, rule: Rule) -> Verdict:
     return Verdict(step, True, action.complete, same_type(action, gold, rule), is_exact(action, gold, rule))
 
 
-def progress(episode: Sequence[Verdict]) -> float:
-    """The leading run of exact steps, as a share of the episode."""
-    return len(list(takewhile(lambda verdict: verdict.exact, episode))) / len(episode)
+def depth_of(step: Step) -> int:
+    return min(step.index, len(DEPTHS) - 1)
+
+
+def tally(steps: Sequence[Verdict]) -> list[float]:
+    """A numerator and a denominator for each of the first three HEADLINE metrics."""
+    touches = [v.exact for v in steps if v.step.gold.type in TOUCHES]
+    typed, exact = sum(v.type_match for v in steps), sum(v.exact for v in steps)
+    return [typed, len(steps), exact, len(steps), sum(touches), len(touches)]
+
+
+def counts(run: Run) -> NDArray[np.float64]:
+    """Each episode's numerators and denominators, for all of HEADLINE: (episodes, 10)."""
+    shares = (len(list(takewhile(lambda verdict: verdict.exact, steps))) / len(steps) for steps in run)
+    rows = [[*tally(steps), share == 1, 1, share, 1] for steps, share in zip(run, shares, strict=True)]
+    return np.array(rows, float).reshape(len(run), 2 * len(HEADLINE))
 
 
 def step_metrics(verdicts: Sequence[Verdict]) -> Metrics:
-    return {
-        "steps": len(verdicts),
-        "type_match": _mean([v.type_match for v in verdicts]),
-        "exact_match": _mean([v.exact for v in verdicts]),
-        "grounding": _mean([v.exact for v in verdicts if v.step.gold.type in TOUCHES]),
-    }
+    return _ratios(tally(verdicts))
 
 
-def episode_metrics(episodes: Sequence[Sequence[Verdict]]) -> Metrics:
-    shares = list(map(progress, episodes))
-    return {
-        "episodes": len(episodes),
-        **step_metrics([verdict for steps in episodes for verdict in steps]),
-        "success_rate": _mean([share == 1 for share in shares]),
-        "goal_progress": _mean(shares),
-    }
+def episode_metrics(run: Run) -> Metrics:
+    return {"episodes": len(run), **_ratios(counts(run).sum(0).tolist())}
 
 
-def summarise(episodes: Sequence[Sequence[Verdict]], rule: Rule) -> Metrics:
+def _ratios(totals: list[float]) -> Metrics:
+    pairs = zip(HEADLINE, totals[::2], totals[1::2], strict=False)
+    return {"steps": int(totals[1])} | {name: part / whole if whole else None for name, part, whole in pairs}
+
+
+def summarise(episodes: Run, rule: Rule) -> Metrics:
     verdicts = [verdict for steps in episodes for verdict in steps]
     dimensions = _group(episodes, lambda steps: steps[0].step.dimension or "unlabelled")
-    depths = _group(verdicts, lambda v: min(v.step.index, 3))
+    depths = _group(verdicts, lambda v: depth_of(v.step))
     actions = _group(verdicts, lambda v: v.step.gold.type)
     return {
         "rule": rule,
@@ -99,7 +112,3 @@ def _group(items: Sequence[Any], key: Callable[[Any], Any]) -> list[tuple[Any, l
     for item in items:
         groups[key(item)].append(item)
     return sorted(groups.items())
-
-
-def _mean(values: Sequence[float]) -> float | None:
-    return sum(values) / len(values) if values else None

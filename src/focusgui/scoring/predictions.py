@@ -11,13 +11,13 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
+from focusgui.core.episodes import StepKey
+from focusgui.core.errors import FocusError, explain
 from focusgui.datasets.rows import Row
-from focusgui.episodes import StepKey
-from focusgui.errors import FocusError, explain
-from focusgui.files import read_rows
+from focusgui.system.files import read_rows
 
 if TYPE_CHECKING:
-    from focusgui.policy import Decision
+    from focusgui.core.policy import Decision
 
 PREDICTIONS = "predictions.jsonl"
 Outputs = Mapping[StepKey, str]

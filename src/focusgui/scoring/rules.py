@@ -4,10 +4,10 @@ import math
 
 from rapidfuzz.distance import Levenshtein
 
-from focusgui.actions import SCALE, SWIPES, TOUCHES, Action, ActionType, Point
-from focusgui.boxes import NEAREST, Pair, by_distance, centre, contains, grow
-from focusgui.choices import Rule
-from focusgui.episodes import Gold
+from focusgui.core.actions import SWIPES, TOUCHES, Action, ActionType, Point
+from focusgui.core.boxes import NEAREST, by_distance, centre, contains, grow, to_pixels, to_scale
+from focusgui.core.choices import Rule
+from focusgui.core.episodes import Gold
 
 POINT_RADIUS = 140  # on the 0-1000 scale, for a gold point that has no box
 SMALL_RADIUS = 40  # in AgentCPM-GUI's scorer for AndroidControl
@@ -40,7 +40,9 @@ def same_type(action: Action, gold: Gold, rule: Rule = "default") -> bool:
     if rule in (*_CPM, "odyssey"):
         return action.type in SWIPES and gold.type in SWIPES
     if rule == "androidcontrol" and (action.type, gold.type) == (ActionType.TAP, ActionType.BACK):
-        return any(action.point and contains(box, _pixels(action.point, gold)) for box in gold.elements)
+        return any(
+            action.point and contains(box, to_pixels(action.point, gold.size)) for box in gold.elements
+        )
     return False
 
 
@@ -70,7 +72,7 @@ def _touches(point: Point, gold: Gold, rule: Rule) -> bool:
         return hits(point, gold)
     assert gold.box is not None
     aim = gold.point or centre(gold.box)
-    distance = math.dist(point, (aim[0] / gold.size[0] * SCALE, aim[1] / gold.size[1] * SCALE))
+    distance = math.dist(point, to_scale(aim, gold.size))
     if rule == "odyssey":
         return distance <= POINT_RADIUS or hits(point, gold)
     grown = [grow(box) for box in gold.elements or [gold.box]]
@@ -78,19 +80,13 @@ def _touches(point: Point, gold: Gold, rule: Rule) -> bool:
         boxes, radius = by_distance(aim, grown, gold.size)[:NEAREST], SMALL_RADIUS
     else:
         boxes, radius = [box for box in grown if contains(box, aim)], POINT_RADIUS
-    return distance <= radius or any(contains(box, _pixels(point, gold)) for box in boxes)
+    return distance <= radius or any(contains(box, to_pixels(point, gold.size)) for box in boxes)
 
 
 def hits(point: Point, gold: Gold) -> bool:
     """Whether a point is in the gold box, edges included, after the benchmark's truncation to 0-1000."""
     assert gold.box is not None
-    left, top, right, bottom = (
-        int(v / side * SCALE) for v, side in zip(gold.box, gold.size * 2, strict=True)
-    )
+    left, top, right, bottom = map(int, to_scale(gold.box, gold.size))
     if gold.box[:2] == gold.box[2:]:
         return math.dist(point, (left, top)) <= POINT_RADIUS
     return left <= point[0] <= right and top <= point[1] <= bottom
-
-
-def _pixels(point: Point, gold: Gold) -> Pair:
-    return point[0] * gold.size[0] / SCALE, point[1] * gold.size[1] / SCALE

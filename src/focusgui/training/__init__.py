@@ -2,32 +2,29 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
-from focusgui import processes
-from focusgui.agent import Agent, new_adapter, new_heads
 from focusgui.backbones.base import Backbone
-from focusgui.checkpoint import AdapterConfig
-from focusgui.choices import Method, Precision
+from focusgui.core.choices import Precision
+from focusgui.core.episodes import Episode, Step, split_episodes, steps_of
+from focusgui.core.errors import FocusError
+from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import Data, load_episodes
+from focusgui.datasets.inspection import longest_prompt, media_problems
+from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
-from focusgui.episodes import Episode, Step, split_episodes, steps_of
-from focusgui.errors import FocusError
-from focusgui.focus.adapter import FocusAdapter
-from focusgui.focus.heads import Heads
-from focusgui.focus.percept import Percept
-from focusgui.inspection import longest_prompt, media_problems
-from focusgui.observation import data_digest
-from focusgui.outputs import Unfinished, require_unused
-from focusgui.progress import note, track
-from focusgui.settings import Inputs, Training
-from focusgui.training.heads import choose_heads, fit_heads, settle
-from focusgui.training.residual import Examples, fit
+from focusgui.methods import method_class
+from focusgui.methods.checkpoint import AdapterConfig
+from focusgui.policies.agent import Agent
+from focusgui.system import processes
+from focusgui.system.outputs import Unfinished, require_unused
+from focusgui.system.progress import note
+from focusgui.training.loop import fit
 
 
 def train(
@@ -35,7 +32,7 @@ def train(
     backbone: str | Engine = "compact",
     out: str | Path | None = None,
     *,
-    method: Method = "focus",
+    method: str = "focus",
     dev: Data | None = None,
     paper_settings: bool = False,
     inputs: Inputs | None = None,
@@ -50,7 +47,8 @@ def train(
     `settings` are fields of `Training`, such as `epochs` and `seed`. Pass an `Engine` as the backbone
     to share one loaded model between calls.
     """
-    training = Training.for_method(method, paper_settings, **settings)
+    kind = method_class(method)
+    training = kind.settings_for(method, paper_settings, **settings)
     train_episodes, dev_episodes = divide(load_episodes(data), dev)
     steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
     if out is not None:
@@ -59,7 +57,7 @@ def train(
         media_problems(steps + dev_steps).require_none()
         longest = longest_prompt(steps + dev_steps, inputs or Inputs())
         note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
-    engine = open_engine(backbone, inputs, precision, store, None, trust_remote_code)
+    engine = open_engine(backbone, inputs, precision, store, trust_remote_code)
     frozen = engine.backbone
     config = AdapterConfig(
         backbone=frozen.name,
@@ -76,14 +74,15 @@ def train(
     job = None if out is None else Unfinished(Path(out), job_settings(frozen, training, steps, dev_steps))
 
     torch.manual_seed(training.seed)
-    agent = Agent(engine, config, new_adapter(frozen, training), new_heads(frozen, training))
+    learner = kind(engine, training)
     note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
     if not dev_episodes:
         note("There are no episodes for a dev split, so the last epoch is kept")
-    trainable = sum(parameter.numel() for parameter in agent.trained.parameters())
+    trainable = sum(parameter.numel() for parameter in learner.parameters())
     total = trainable + frozen.model.num_parameters()
     note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
-    config.dev_losses.extend(_fit(agent, steps, dev_steps, training, job))
+    config.dev_losses.extend(learner.fit(steps, dev_steps, partial(fit, settings=training, job=job)))
+    agent = Agent(engine, config, learner)
     if out is not None and job and processes.state().is_main_process:
         agent.save_pretrained(out)
         job.finish()
@@ -115,34 +114,3 @@ def job_settings(
         "inputs": backbone.inputs.model_dump(),
         "training": training.model_dump(),
     }
-
-
-def _fit(
-    agent: Agent, steps: Sequence[Step], dev: Sequence[Step], training: Training, job: Unfinished | None
-) -> list[float]:
-    engine, adapter, heads = agent.engine, agent.adapter, agent.heads
-    if heads:
-        choose_heads(heads, engine, steps)
-    channels, percepts = _encode(engine, steps, heads)
-    dev_channels, _ = _encode(engine, dev, None)
-    if isinstance(adapter, FocusAdapter):
-        adapter.standardise.fit(torch.stack(channels))
-    examples = Examples(engine, steps, channels, training.additive)
-    dev_losses = fit(adapter, examples, Examples(engine, dev, dev_channels, training.additive), training, job)
-    adapter.eval()
-    if heads:
-        fit_heads(heads, steps, percepts, torch.stack(channels), training.seed)
-        if dev:
-            settle(agent, heads, dev)
-        heads.points &= training.pointer and engine.backbone.has_grid
-    return dev_losses
-
-
-def _encode(engine: Engine, steps: Sequence[Step], heads: Heads | None) -> tuple[list[Tensor], list[Percept]]:
-    """Fill the store with this process's steps, and return the small parts of everyone's."""
-    own, channels, percepts = [steps[row] for row in processes.mine(len(steps))], [], []
-    for step in track(engine.encoded(own), "Encoding", len(own)):
-        channels.append(step.channels.clone())
-        if heads:
-            percepts.append(heads.trim(step.percept))
-    return processes.gather(channels), processes.gather(percepts)

@@ -8,8 +8,8 @@ from safetensors import safe_open
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
-from focusgui import processes
-from focusgui.outputs import Unfinished, replace_file
+from focusgui.system import processes
+from focusgui.system.outputs import Unfinished, replace_file
 
 FILE = "training.safetensors"
 Weights = dict[str, Tensor]

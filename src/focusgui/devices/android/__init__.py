@@ -5,13 +5,15 @@ from queue import SimpleQueue
 
 from PIL import Image
 
-from focusgui.actions import SCALE, SWIPES, Action, ActionType, Point
-from focusgui.choices import PhoneSound
+from focusgui.core.actions import SWIPES, Action, ActionType, Point
+from focusgui.core.boxes import pixel_at
+from focusgui.core.choices import PhoneSound
+from focusgui.core.errors import DeviceError
 from focusgui.devices.android import scrcpy
 from focusgui.devices.android.adb import Adb
 from focusgui.devices.android.watcher import Watcher
-from focusgui.devices.base import LONG_PRESS, Deed, DeviceError, LiveDevice
-from focusgui.progress import note
+from focusgui.devices.base import LONG_PRESS, Deed, LiveDevice
+from focusgui.system.progress import note
 
 SETTLE = 0.7  # seconds; Android's transitions take up to half of one
 SWIPE_MILLISECONDS = 400
@@ -30,9 +32,8 @@ class Android(LiveDevice):
         self._scrcpy: scrcpy.Scrcpy | None = None
         self._watcher: Watcher | None = None
         if install := scrcpy.find_install():
-            shares = (
-                install.release >= (2, 6) and int(self.adb.shell("getprop", "ro.build.version.sdk")) >= 33
-            )
+            sdk = int(self.adb.shell("getprop", "ro.build.version.sdk"))
+            shares = install.release >= (2, 6) and sdk >= 33
             source = sound or ("playback" if shares else "output")
             self._scrcpy = scrcpy.Scrcpy(self.adb, install, source, self.tape)
         else:
@@ -61,8 +62,8 @@ class Android(LiveDevice):
         time.sleep(SETTLE)
 
     def _pixels(self, point: Point) -> tuple[int, int]:
-        width, height = self._size if any(self._size) else self.screenshot().size
-        return min(point[0] * width // SCALE, width - 1), min(point[1] * height // SCALE, height - 1)
+        x, y = pixel_at(point, self._size if any(self._size) else self.screenshot().size)
+        return int(x), int(y)
 
     def _type(self, text: str) -> None:
         """The user's keyboard is never changed. A last line break is the Enter key."""

@@ -8,9 +8,8 @@ from typing import Any
 
 from PIL import Image
 
-from focusgui.devices.base import DeviceError, HandOver
-from focusgui.errors import explain, needs
-from focusgui.media import UNREADABLE, read_image
+from focusgui.core.errors import DeviceError, HandOver, explain, needs
+from focusgui.core.media import UNREADABLE, read_image
 
 with needs("android"):
     import adbutils
@@ -79,9 +78,8 @@ class Adb:
                 f"the screenshot failed: {data[:200].decode(errors='replace') or 'no data'}"
             ) from error
         width, height = image.size
-        if (
-            image.crop((width // 8, height // 8, width * 7 // 8, height * 7 // 8)).getbbox() is None
-        ):  # bars aside
+        middle = image.crop((width // 8, height // 8, width * 7 // 8, height * 7 // 8))  # bars aside
+        if middle.getbbox() is None:
             self._require_visible()
         return image
 

@@ -8,22 +8,20 @@ import shutil
 import socket
 import struct
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 
-from focusgui.choices import PhoneSound
+from focusgui.core.choices import PhoneSound
+from focusgui.core.errors import DeviceError
+from focusgui.core.media import CLIP_RATE
 from focusgui.devices.android.adb import PATIENCE, Adb, adbutils, reaching
-from focusgui.devices.base import DeviceError
 from focusgui.devices.tape import Tape
-from focusgui.errors import explain
-from focusgui.media import CLIP_RATE
-from focusgui.progress import note
+from focusgui.system.progress import note
 
 # The protocol is scrcpy's own affair, so only the versions whose form we know are taken.
 OLDEST, NEWEST = (2, 1), (4, 1)
@@ -48,11 +46,8 @@ def find_install() -> Install | None:
         return None
     printed = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=PATIENCE).stdout
     version, folder = re.match(r"scrcpy (\d+\.\d+[\d.]*)", printed), Path(program).resolve().parent
-    places = (
-        os.environ.get("SCRCPY_SERVER_PATH"),
-        folder / "scrcpy-server",
-        folder.parent / "share/scrcpy/scrcpy-server",
-    )
+    places = [os.environ.get("SCRCPY_SERVER_PATH"), folder / "scrcpy-server"]
+    places.append(folder.parent / "share/scrcpy/scrcpy-server")
     if not (server := next((Path(place) for place in places if place and Path(place).is_file()), None)):
         raise DeviceError(f"{program} has no scrcpy-server file near it; name that in SCRCPY_SERVER_PATH")
     if not version or not OLDEST <= (install := Install(server, version[1])).release <= NEWEST:
@@ -64,12 +59,9 @@ class Scrcpy:
     def __init__(self, adb: Adb, install: Install, sound: PhoneSound, tape: Tape) -> None:
         self.tape, self.release, self._sockets = tape, install.release, list[socket.socket]()
         scid = f"{secrets.randbits(31):08x}"
-        options = (
-            f"scid={scid} tunnel_forward=true audio_codec=raw max_size={LONGER_SIDE} max_fps={CLIP_RATE}"
-        )
-        options += f" clipboard_autosync=false audio_source={sound}" + " audio_dup=true" * (
-            sound == "playback"
-        )
+        options = f"scid={scid} tunnel_forward=true audio_codec=raw clipboard_autosync=false"
+        options += f" max_size={LONGER_SIDE} max_fps={CLIP_RATE} audio_source={sound}"
+        options += " audio_dup=true" * (sound == "playback")
         with reaching("scrcpy's server"):
             adb.device.sync.push(install.server, REMOTE)
             start = "env", f"CLASSPATH={REMOTE}", "app_process", "/", "com.genymobile.scrcpy.Server"
@@ -86,7 +78,7 @@ class Scrcpy:
         if not self.hears:
             note("The agent cannot hear: scrcpy gets sound only from Android 11 or newer, unlocked.")
         for work in (self._see, self._hear)[: 1 + self.hears]:
-            threading.Thread(target=self._guarded, args=[work], daemon=True).start()
+            tape.follow(work)
 
     def _connect(self, adb: Adb, scid: str) -> socket.socket:
         deadline = time.monotonic() + PATIENCE
@@ -102,14 +94,6 @@ class Scrcpy:
                         "scrcpy's server did not start; run `scrcpy` alone to see why"
                     ) from None
                 time.sleep(0.1)
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except (OSError, EOFError, av.FFmpegError) as error:
-            self.tape.fault = DeviceError(
-                f"the phone stopped sending its picture and sound: {explain(error)}"
-            )
 
     def _packets(self, stream: socket.socket) -> Iterator[bytes]:
         """A codec's settings come joined to the packet that follows them."""

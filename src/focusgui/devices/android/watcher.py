@@ -1,22 +1,22 @@
 """A person's deeds on a phone: touches from `getevent`, and boxes and typed text from the view hierarchy."""
 
 import re
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from focusgui.actions import ActionType
-from focusgui.boxes import Box, Pair, contains, smallest
+from focusgui.core.actions import ActionType
+from focusgui.core.boxes import Box, Pair, contains, smallest
+from focusgui.core.episodes import Gold
+from focusgui.core.errors import DeviceError
 from focusgui.devices.android.adb import PATIENCE, Adb, reaching
-from focusgui.devices.base import Deed, DeviceError
+from focusgui.devices.base import Deed
 from focusgui.devices.gestures import added_text, stroke
 from focusgui.devices.tape import Tape
-from focusgui.episodes import Gold
-from focusgui.progress import note
+from focusgui.system.progress import note
 
 EDGE = 0.03  # of the screen: a swipe from here is the system's gesture for back or home
 PAUSE = 0.5  # seconds without a touch, after which the hierarchy is read
@@ -87,8 +87,8 @@ class Watcher:
         self._last = self._typing = 0.0  # when the last touch ended, and when typing not yet read began
         self._field: str | None = None  # the field's text before this run of typing
         self._events = adb.stream("getevent", "-l", node)
-        self._start(partial(self._listen, *ends))
-        self._start(self._interpret)
+        tape.follow(partial(self._listen, *ends))
+        tape.follow(self._interpret)
 
     def close(self) -> None:
         self._closed = True
@@ -99,21 +99,8 @@ class Watcher:
     def catch_up(self) -> None:
         deadline = time.monotonic() + PATIENCE
         time.sleep(PAUSE)
-        while (
-            (self._typing or not self._touches.empty())
-            and not self.tape.fault
-            and time.monotonic() < deadline
-        ):
+        while (self._typing or self._touches.qsize()) and not self.tape.fault and time.monotonic() < deadline:
             time.sleep(0.05)
-
-    def _start(self, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                work()
-            except (DeviceError, OSError) as error:
-                self.tape.fault = DeviceError(str(error))
-
-        threading.Thread(target=guarded, daemon=True).start()
 
     def _listen(self, width: int, height: int) -> None:
         for touch in touches(self._events.conn.makefile(), width, height):
@@ -151,11 +138,8 @@ class Watcher:
         self._view = self._read_view()
         if self._typing:
             text, size = self._view.text, self.tape.screen_at(self._typing).size
-            gold = (
-                None
-                if text is None
-                else Gold(ActionType.INPUT, size, text=added_text(self._field or "", text))
-            )
+            typed = None if text is None else added_text(self._field or "", text)
+            gold = None if typed is None else Gold(ActionType.INPUT, size, text=typed)
             self.deeds.put(Deed(self._typing, self._last, gold))
             self._typing = 0.0
 
@@ -165,13 +149,8 @@ class Watcher:
         box = smallest(box for box in targets if contains(box, (x * display[0], y * display[1])))
         sx, sy = size[0] / display[0], size[1] / display[1]
         start, end = ((u * size[0], v * size[1]) for u, v in (touch.start, touch.end))
-        gold = stroke(
-            start,
-            end,
-            ended - touch.began,
-            size,
-            box and (box[0] * sx, box[1] * sy, box[2] * sx, box[3] * sy),
-        )
+        target = box and (box[0] * sx, box[1] * sy, box[2] * sx, box[3] * sy)
+        gold = stroke(start, end, ended - touch.began, size, target)
         if (gold.type, True) in ((ActionType.SWIPE_RIGHT, x < EDGE), (ActionType.SWIPE_LEFT, x > 1 - EDGE)):
             gold = Gold(ActionType.BACK, size)
         elif gold.type == ActionType.SWIPE_UP and y > 1 - EDGE:

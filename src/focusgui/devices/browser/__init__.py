@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
-from focusgui.actions import Action
-from focusgui.devices.base import Deed, DeviceError, LiveDevice
+from focusgui.core.actions import Action
+from focusgui.core.errors import DeviceError, explain
+from focusgui.core.media import read_image
+from focusgui.devices.base import Deed, LiveDevice
 from focusgui.devices.browser.fence import Fence
 from focusgui.devices.browser.tab import Error, Tab
 from focusgui.devices.browser.watcher import Watcher
-from focusgui.errors import explain
-from focusgui.media import read_image
 
 VIEWPORT = 500, 900  # shaped like a phone, and as narrow as a desktop window goes
 PATIENCE = 60  # seconds, for any one call

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from focusgui.errors import FocusError
+from focusgui.core.errors import FocusError
 
 
 class Fence:

@@ -3,9 +3,8 @@
 import shutil
 from typing import Any
 
-from focusgui.devices.base import DeviceError
-from focusgui.errors import explain, needs
-from focusgui.progress import note
+from focusgui.core.errors import DeviceError, explain, needs
+from focusgui.system.progress import note
 
 with needs("browser"):
     from playwright.async_api import Browser, Error, Playwright

@@ -8,15 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from focusgui.actions import SCALE, SWIPES, TOUCHES, Action, ActionType, Point
-from focusgui.devices.base import LONG_PRESS, DeviceError
+from focusgui.core.actions import SWIPES, TOUCHES, Action, ActionType
+from focusgui.core.boxes import pixel_at
+from focusgui.core.errors import DeviceError, needs
+from focusgui.core.media import CLIP_RATE
+from focusgui.devices.base import LONG_PRESS
 from focusgui.devices.browser.fence import Fence
 from focusgui.devices.browser.launch import launch
 from focusgui.devices.browser.watcher import Watcher
 from focusgui.devices.tape import Tape
-from focusgui.errors import needs
-from focusgui.media import CLIP_RATE
-from focusgui.progress import note
+from focusgui.system.progress import note
 
 with needs("browser"):
     from playwright.async_api import Error, Frame, Page, Request, async_playwright
@@ -133,12 +134,12 @@ class Tab:
         kind, mouse, keyboard = action.type, self.page.mouse, self.page.keyboard
         if kind in TOUCHES and action.point:
             await mouse.click(
-                *self._pixels(action.point),
+                *pixel_at(action.point, self.size),
                 click_count=2 if kind == ActionType.DOUBLE_TAP else 1,
                 delay=1000 * LONG_PRESS if kind == ActionType.LONG_PRESS else 0,
             )
         elif kind in SWIPES and action.point and action.end:
-            await self._swipe(self._pixels(action.point), self._pixels(action.end))
+            await self._swipe(pixel_at(action.point, self.size), pixel_at(action.end, self.size))
         elif kind == ActionType.INPUT and action.text:
             if text := action.text.removesuffix("\n"):
                 await keyboard.insert_text(text)
@@ -171,10 +172,6 @@ class Tab:
                         if not self._loading:
                             return
                     await asyncio.sleep(0.01)
-
-    def _pixels(self, point: Point) -> tuple[float, float]:
-        width, height = self.size
-        return min(point[0] * width / SCALE, width - 1), min(point[1] * height / SCALE, height - 1)
 
     async def watch(self, watcher: Watcher) -> None:
         order, place = asyncio.Lock(), (await self.session.send("Page.getNavigationHistory"))["currentIndex"]

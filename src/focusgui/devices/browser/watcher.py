@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from focusgui.actions import SWIPES, Action, ActionType, swipe_type
-from focusgui.boxes import Box
+from focusgui.core.actions import SWIPES, Action, ActionType, swipe_type
+from focusgui.core.boxes import Box
+from focusgui.core.episodes import Gold
 from focusgui.devices.base import Deed
 from focusgui.devices.gestures import added_text, stroke
-from focusgui.episodes import Gold
 
 AFTER_TAP = 1.0  # seconds within which going back is the work of a tap, such as on the page's own arrow
 

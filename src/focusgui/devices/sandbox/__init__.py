@@ -3,14 +3,14 @@
 from pathlib import Path
 from random import Random
 
-from focusgui.actions import Action
-from focusgui.choices import PoolName
+from focusgui.core.actions import Action
+from focusgui.core.choices import PoolName
 from focusgui.datasets import writer
 from focusgui.devices.base import Capture, Device
 from focusgui.devices.sandbox.pools import POOLS
 from focusgui.devices.sandbox.tasks import Author, Scene
-from focusgui.progress import note, track
 from focusgui.scoring.rules import is_exact
+from focusgui.system.progress import note, track
 
 
 class Sandbox(Device):

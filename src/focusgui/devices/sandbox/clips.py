@@ -5,9 +5,9 @@ from random import Random
 
 from PIL import Image, ImageDraw
 
-from focusgui.actions import SWIPES, ActionType
+from focusgui.core.actions import SWIPES, ActionType
+from focusgui.core.media import CLIP_RATE, Clip
 from focusgui.devices.sandbox.screens import Rect, colour
-from focusgui.media import CLIP_RATE, Clip
 
 FRAMES = 2 * CLIP_RATE
 SHRINK = 2  # clips are recorded at half the screen's size

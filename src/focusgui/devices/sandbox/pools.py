@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from focusgui.choices import PoolName
+from focusgui.core.choices import PoolName
 
 _NOUNS = """
 account address airport alarm album answer archive article artist autumn backup badge balance balcony

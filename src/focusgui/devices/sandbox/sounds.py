@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 
-from focusgui.media import SAMPLE_RATE, Sound
+from focusgui.core.media import SAMPLE_RATE, Sound
 
 EFFECTS = ("bell", "alarm", "knock", "whistle")
 

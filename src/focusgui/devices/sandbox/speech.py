@@ -7,7 +7,7 @@ import av
 import espeakng_loader
 import numpy as np
 
-from focusgui.media import SAMPLE_RATE, Sound
+from focusgui.core.media import SAMPLE_RATE, Sound
 
 # From espeak-ng's speak_lib.h.
 _SYNCHRONOUS, _RATE, _PITCH, _UTF8 = 2, 1, 3, 1

@@ -6,14 +6,14 @@ from random import Random
 
 from PIL import Image
 
-from focusgui.actions import SWIPES, TOUCHES, ActionType
+from focusgui.core.actions import SWIPES, TOUCHES, ActionType
+from focusgui.core.episodes import Gold
+from focusgui.core.media import Clip, Sound
 from focusgui.devices.sandbox import clips
 from focusgui.devices.sandbox.pools import Pool
 from focusgui.devices.sandbox.screens import Rect, Screen, Theme
 from focusgui.devices.sandbox.sounds import EFFECTS, effect, in_room
 from focusgui.devices.sandbox.speech import speak
-from focusgui.episodes import Gold
-from focusgui.media import Clip, Sound
 
 MAX_STEPS = 8
 _WORDING = {

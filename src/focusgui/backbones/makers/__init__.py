@@ -1,0 +1,1 @@
+"""Families that run their makers' own code."""

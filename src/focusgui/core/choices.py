@@ -1,0 +1,14 @@
+"""The values of options. It imports nothing heavy, since `--help` reads it."""
+
+from typing import Literal
+
+Channel = Literal["text", "screen", "audio", "video", "state", "full", "spatial"]
+Study = Literal["controls", "components", "grid"]
+Decoding = Literal["free", "constrained", "zoom"]
+Precision = Literal["auto", "float32", "bfloat16"]
+Rule = Literal[
+    "default", "omnigui", "paper", "aitz", "cagui", "androidcontrol", "androidcontrol-cpm", "odyssey"
+]
+Split = Literal["train", "dev", "test", "all"]
+PoolName = Literal["train", "dev", "test"]
+PhoneSound = Literal["output", "playback", "mic"]

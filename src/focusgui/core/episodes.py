@@ -1,0 +1,121 @@
+"""Recorded demonstrations, whatever their layout on disk, and the paper's split."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from focusgui.core.actions import SWIPES, Action, ActionType, Point
+from focusgui.core.boxes import Box, Pair, centre, to_pixels, to_scale
+from focusgui.core.choices import Split
+
+StepKey = tuple[str, str, int]  # app, episode id, step index
+SPLIT_SEED = 20260626  # the paper's authors'
+
+
+@dataclass(frozen=True, slots=True)
+class Gold:
+    """The right answer to a step."""
+
+    type: ActionType
+    size: tuple[int, int]  # the screen's width and height in pixels
+    box: Box | None = None  # a touch's target or a swipe's start; a bare point has no extent
+    end: Box | None = None
+    text: str | None = None
+    # For benchmarks whose rules need them: where the finger landed, and the elements around that place.
+    point: Pair | None = None
+    elements: tuple[Box, ...] = ()
+
+    @classmethod
+    def of(cls, action: Action, size: tuple[int, int]) -> "Gold":
+        """An action as it was taken, with bare points."""
+        box, end = (point and to_pixels(point, size) * 2 for point in (action.point, action.end))
+        return cls(action.type, size, box, end, action.text)
+
+    @property
+    def action(self) -> Action:
+        """The training target: each box becomes its centre."""
+        if self.type in SWIPES and not (self.box and self.end):
+            return Action(self.type, *SWIPES[self.type])
+        return Action(self.type, self._centre(self.box), self._centre(self.end), self.text)
+
+    def _centre(self, box: Box | None) -> Point | None:
+        if box is None:
+            return None
+        x, y = to_scale(centre(box), self.size)
+        return round(x), round(y)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One decision. Media are named relative to `root`, and are read only when needed."""
+
+    app: str
+    episode_id: str
+    index: int
+    goal: str
+    history: tuple[str, ...]
+    gold: Gold
+    root: Path
+    screenshot: str
+    history_screenshot: str | None = None  # from two steps back
+    video: str | None = None
+    audio: str | None = None
+    dimension: str | None = None
+    cue: str | None = None  # "audio" or "video" where that alone is known to decide the step
+
+    @property
+    def key(self) -> StepKey:
+        return self.app, self.episode_id, self.index
+
+    def __str__(self) -> str:
+        return f"{self.app}/{self.episode_id} step {self.index}"
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    app: str
+    id: str
+    steps: tuple[Step, ...]
+    split: Split | None = None  # the dataset's own; "all" where that leaves the episode out of every split
+    left_out: tuple[str, ...] = ()  # its actions that are outside our 13
+
+    @property
+    def key(self) -> str:
+        return f"{self.app}-{self.id}"
+
+
+def steps_of(episodes: Iterable[Episode]) -> list[Step]:
+    return [step for episode in episodes for step in episode.steps]
+
+
+def with_history(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Give each step of an episode the actions before it, and the screenshot from two steps back."""
+    actions = tuple(step.gold.action.to_history() for step in steps)
+    return tuple(
+        replace(step, history=actions[:i], history_screenshot=steps[i - 2].screenshot if i >= 2 else None)
+        for i, step in enumerate(steps)
+    )
+
+
+def split_episodes(episodes: Sequence[Episode]) -> dict[Split, list[Episode]]:
+    """The dataset's own splits, or else 70% train, 10% dev and 20% test as the paper's authors drew them."""
+    names = {episode.key: episode.split for episode in episodes}
+    if not any(names.values()):
+        keys = _shuffled(episode.key for episode in episodes)
+        test_end = round(0.2 * len(keys))
+        names = dict.fromkeys(keys, "train")
+        names |= dict.fromkeys(keys[: test_end + round(0.1 * len(keys))], "dev")
+        names |= dict.fromkeys(keys[:test_end], "test")
+    elif "dev" not in names.values():
+        keys = _shuffled(key for key, name in names.items() if name == "train")
+        names |= dict.fromkeys(keys[: round(0.1 * len(keys))], "dev")
+    return {name: [e for e in episodes if name in ("all", names[e.key])] for name in get_args(Split)}
+
+
+def _shuffled(keys: Iterable[str]) -> list[str]:
+    array = np.array(sorted(keys))
+    np.random.default_rng(SPLIT_SEED).shuffle(array)
+    return array.tolist()

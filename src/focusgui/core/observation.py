@@ -1,0 +1,18 @@
+"""Everything that a policy may know at one step, and nothing that it may not."""
+
+from dataclasses import dataclass
+
+from PIL import Image
+
+from focusgui.core.media import Clip, Sound
+
+
+@dataclass(frozen=True)
+class Observation:
+    goal: str
+    screenshot: Image.Image
+    step: int = 0
+    history: tuple[str, ...] = ()  # earlier actions, oldest first, as Action.to_history words them
+    history_screenshot: Image.Image | None = None  # from two steps back
+    clip: Clip | None = None  # since the last action
+    sound: Sound | None = None  # likewise

@@ -1,1 +1,0 @@
-"""The adapter and the heads that `focus` adds to it. Tensors only."""

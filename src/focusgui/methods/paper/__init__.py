@@ -1,0 +1,87 @@
+"""The method of "Focused Omni-Modal GUI Agents" (arXiv 2610.26203), and its controls."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from focusgui.core.episodes import Step
+from focusgui.core.settings import Training
+from focusgui.engine.encode import Engine
+from focusgui.engine.encoder import Encoded
+from focusgui.engine.suffix import Prompts, action_losses, target_ids
+from focusgui.methods.base import Examples, Optimise
+from focusgui.methods.paper.adapter import (
+    ConcatAdapter,
+    ConstantAdapter,
+    FocusAdapter,
+    StaticAdapter,
+    UniformAdapter,
+)
+from focusgui.methods.paper.channels import CHANNELS, channels_of
+from focusgui.methods.steered import Steered, Steering
+from focusgui.system import processes
+
+_CONTROLS = {"uniform": UniformAdapter, "static": StaticAdapter, "concat": ConcatAdapter}
+
+
+class Paper(Steered):
+    defaults = {"epochs": 5, "learning_rate": 6e-3, "decay": True}
+
+    def __init__(self, engine: Engine, settings: Training) -> None:
+        super().__init__(engine, settings)
+        self.adapter = self.new_adapter(settings)
+
+    def new_adapter(self, settings: Training) -> nn.Module:
+        kind, without = _CONTROLS.get(settings.method, FocusAdapter), set[str](settings.without)
+        if settings.method == "fullmodal":
+            kind, without = UniformAdapter, CHANNELS.keys() - {"full"}
+        latent = settings.latent if settings.bottleneck else None
+        return kind(self.backbone.width, settings.positions, latent, settings.dropout, without)
+
+    def channels(self, step: Encoded) -> Tensor:
+        return channels_of(step, step.states, self.backbone.has_grid)
+
+    @contextmanager
+    def steered(self, steps: Sequence[Encoded]) -> Iterator[Steering]:
+        residuals, a = self.adapter(torch.stack(list(map(self.channels, steps))))
+        named = [
+            None if a is None else dict(zip(CHANNELS, a[row].tolist(), strict=True))
+            for row in range(len(steps))
+        ]
+        yield Prompts(self.backbone, self.engine.shared, steps, residuals, self.settings.additive), named
+
+    def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
+        return self.fit_adapter(steps, self.survey(steps, self.channels), dev, optimise)
+
+    def fit_adapter(
+        self, steps: Sequence[Step], channels: Sequence[Tensor], dev: Sequence[Step], optimise: Optimise
+    ) -> list[float]:
+        if isinstance(self.adapter, FocusAdapter):
+            self.adapter.standardise.fit(torch.stack(list(channels)))
+        held_out = self.examples(dev, self.survey(dev, self.channels))
+        return optimise(self.adapter, self.examples(steps, channels), held_out)
+
+    def examples(self, steps: Sequence[Step], channels: Sequence[Tensor]) -> Examples:
+        """Cross-entropy on the action, through the frozen decoder."""
+        mine = processes.mine(len(steps))
+        targets = {row: target_ids(self.backbone, steps[row].gold.action) for row in mine}
+
+        def losses(batch: Sequence[int]) -> Iterator[Tensor]:
+            if rows := [row for row in batch if row in targets]:
+                # The adapter sees the whole batch, so that dropout does not depend on how it is shared.
+                residuals = self.adapter(torch.stack([channels[row] for row in batch]))[0]
+                own, wanted = residuals[[row in targets for row in batch]], [targets[row] for row in rows]
+                encoded = list(self.engine.encoded(steps[row] for row in rows))
+                prompts = Prompts(self.backbone, self.engine.shared, encoded, own, self.settings.additive)
+                yield action_losses(self.backbone, prompts.states_before(wanted), wanted)
+
+        return Examples(len(steps), losses)
+
+
+class Constant(Paper):
+    defaults = {"epochs": 1, "learning_rate": 1e-2, "decay": True}
+
+    def new_adapter(self, settings: Training) -> nn.Module:
+        return ConstantAdapter(self.backbone.width, settings.positions)

@@ -1,0 +1,57 @@
+"""Methods in which the backbone's decoder writes the action."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import torch
+
+from focusgui.core.actions import TYPES
+from focusgui.core.episodes import Gold, Step
+from focusgui.core.policy import Decision
+from focusgui.engine.decode import decode, write_freely
+from focusgui.engine.encoder import Encoded
+from focusgui.engine.schema import Schema
+from focusgui.engine.suffix import Prompts, action_losses, target_ids
+from focusgui.methods.base import Method, Optimise
+
+Steering = tuple[Prompts, Sequence[dict[str, float] | None]]  # with each step's channel priorities
+
+
+class Steered(Method):
+    """As it stands, this is the frozen model. Subclasses change the prompts, or the choice."""
+
+    def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
+        return []
+
+    @contextmanager
+    def steered(self, steps: Sequence[Encoded]) -> Iterator[Steering]:
+        nothing = torch.zeros(len(steps), 1, self.backbone.width)
+        yield Prompts(self.backbone, self.engine.shared, steps, nothing), [None] * len(steps)
+
+    def decide(self, steps: Sequence[Encoded]) -> list[Decision]:
+        with self.steered(steps) as (prompts, priorities):
+            rows = zip(self.choose(prompts), priorities, steps, strict=True)
+            return [replace(chosen, priorities=own, tokens=step.tokens) for chosen, own, step in rows]
+
+    def choose(self, prompts: Prompts) -> list[Decision]:
+        rows = range(len(prompts.steps))
+        outputs = decode(prompts, {row: write_freely(self.backbone) for row in rows})
+        return [Decision(outputs[row]) for row in rows]
+
+    def log_likelihoods(self, steps: Sequence[Encoded], gold: Gold) -> list[float]:
+        targets = [target_ids(self.backbone, gold.action)] * len(steps)
+        with self.steered(steps) as (prompts, _):
+            losses = action_losses(self.backbone, prompts.states_before(targets), targets)
+        return (-losses * len(targets[0])).tolist()
+
+
+class Constrained(Steered):
+    """The frozen model, held to valid actions."""
+
+    decoding = "constrained"
+
+    def choose(self, prompts: Prompts) -> list[Decision]:
+        schema = Schema(self.backbone)
+        kinds = {row: TYPES[best] for row, best in enumerate(schema.type_scores(prompts).argmax(-1))}
+        return [Decision(action.to_json()) for action in schema.actions(prompts, kinds).values()]

@@ -1,0 +1,1 @@
+"""A backbone and a method as a policy, and opening one from options."""

@@ -1,0 +1,1 @@
+"""Models over HTTP: our server, and a client for any."""

@@ -1,0 +1,161 @@
+"""An agent behind OpenAI's chat-completions interface."""
+
+import asyncio
+import json
+import os
+import secrets
+import socket
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from focusgui.core.errors import FocusError, explain, needs
+from focusgui.core.policy import Decision
+from focusgui.serving.wire import Part, from_parts
+from focusgui.system.progress import note
+
+with needs("serve"):
+    import uvicorn
+    from fastapi import Depends, FastAPI, Request, Response
+    from fastapi.responses import JSONResponse
+    from starlette.exceptions import HTTPException
+    from starlette.requests import ClientDisconnect
+
+if TYPE_CHECKING:
+    from focusgui.policies.agent import Agent
+
+MAX_BYTES = 64 * 2**20  # of a request
+UPLOAD_SECONDS = 60
+QUEUE = 8  # requests in hand, the running one included
+_KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 500: "server_error"}
+
+
+class _Message(BaseModel):
+    role: str
+    content: list[Part] | str | None = None
+
+
+class _Chat(BaseModel):
+    messages: list[_Message]
+    stream: bool | None = False
+    n: Literal[1] | None = 1
+
+
+def serve(
+    adapter: "str | Path | Agent",
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    api_key: str | None = None,
+    queue: int = QUEUE,
+    **loading: Any,
+) -> None:
+    """Answer requests until interrupted. `loading` goes to `Agent.from_pretrained`."""
+    api_key = api_key or os.environ.get("FOCUSGUI_API_KEY")
+    if not api_key and not _is_loopback(host):
+        raise FocusError(f"anyone who reaches {host} could use the model; set a key in FOCUSGUI_API_KEY")
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise FocusError(f"cannot listen on {host}, port {port}: {explain(error)}") from error
+    with listener:
+        from focusgui.policies.agent import Agent
+
+        name = "focusgui" if isinstance(adapter, Agent) else Path(adapter).resolve().name
+        agent = adapter if isinstance(adapter, Agent) else Agent.from_pretrained(adapter, **loading)
+        note(f"Serving {name} at http://{shown}:{listener.getsockname()[1]}/v1")
+        app = create_app(agent, name, api_key, queue)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int = QUEUE) -> FastAPI:
+    app, worker, in_hand = FastAPI(openapi_url=None), ThreadPoolExecutor(1), 0
+
+    async def authorised(request: Request) -> None:
+        given = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if api_key and not secrets.compare_digest(given.encode(), api_key.encode()):
+            raise HTTPException(401, "the API key is missing or wrong")
+        # A web page can reach loopback too, from its own origin or by pointing its name here.
+        if not api_key and not (_is_loopback(request.url.hostname) and "origin" not in request.headers):
+            raise HTTPException(403, "without an API key, only programs on this machine are answered")
+
+    @app.exception_handler(HTTPException)
+    @app.exception_handler(Exception)
+    async def refuse(_request: Request, error: Exception) -> Response:
+        known = error if isinstance(error, HTTPException) else HTTPException(500, "see the server's log")
+        kind = _KINDS.get(known.status_code, "invalid_request_error")
+        body = {"message": known.detail, "type": kind, "param": None, "code": None}
+        return JSONResponse({"error": body}, known.status_code, known.headers)
+
+    @app.get("/health")
+    async def health() -> dict[str, object]:
+        return {"status": "ok", "requests": in_hand}
+
+    @app.get("/v1/models", dependencies=[Depends(authorised)])
+    async def models() -> dict[str, object]:
+        model = {"id": name, "object": "model", "created": 0, "owned_by": "focusgui"}
+        return {"object": "list", "data": [model]}
+
+    def answer(body: bytearray) -> Response:
+        try:
+            chat = _Chat.model_validate_json(body)
+            turn = next((m.content for m in reversed(chat.messages) if m.role == "user"), None) or []
+            parts = [Part(type="text", text=turn)] if isinstance(turn, str) else turn
+            return _completion(agent.act(from_parts(parts, agent.backbone.inputs)), name, bool(chat.stream))
+        except (FocusError, ValidationError) as error:
+            raise HTTPException(400, explain(error)) from error
+
+    @app.post("/v1/chat/completions", dependencies=[Depends(authorised)])
+    async def complete(request: Request) -> Response:
+        nonlocal in_hand
+        if in_hand >= queue:
+            raise HTTPException(429, f"busy: {queue} requests are in hand; try again", {"Retry-After": "2"})
+        in_hand += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(worker, answer, await _body(request))
+        finally:
+            in_hand -= 1
+
+    return app
+
+
+async def _body(request: Request) -> bytearray:
+    body, too_large = bytearray(), HTTPException(413, f"a request may have {MAX_BYTES // 2**20} MB")
+    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
+        raise too_large
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > MAX_BYTES:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect) as error:
+        raise HTTPException(408, f"the request did not arrive within {UPLOAD_SECONDS} s") from error
+    return body
+
+
+def _completion(decision: Decision, name: str, stream: bool) -> Response:
+    message = {"role": "assistant", "content": decision.output}
+    reply = {
+        "id": f"chatcmpl-{uuid.uuid4().hex}",
+        "object": "chat.completion.chunk" if stream else "chat.completion",
+        "created": int(time.time()),
+        "model": name,
+        "choices": [{"index": 0, "delta" if stream else "message": message, "finish_reason": "stop"}],
+        "focusgui": {"priorities": decision.priorities, "tokens": decision.tokens},
+    }
+    if stream:
+        return Response(f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
+    return JSONResponse(reply)

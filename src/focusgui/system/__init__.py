@@ -1,0 +1,1 @@
+"""Safe reading, whole writing, progress and processes."""
