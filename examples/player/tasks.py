@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from focusgui.choices import PoolName
+from focusgui.core.choices import PoolName
+from focusgui.core.media import SAMPLE_RATE, write_sound
 from focusgui.devices.sandbox.pools import POOLS
 from focusgui.devices.sandbox.sounds import EFFECTS, effect
-from focusgui.media import SAMPLE_RATE, write_sound
 
 CONTROLS = ("Pause", "Mute", "Next", "Repeat", "Share", "Like")
 EVENTS = {
