@@ -13,7 +13,7 @@ import transformers as hf
 from safetensors.torch import save_file
 
 import random_models
-from focusgui.backbones import weights
+from focusgui.backbones.weights import Source
 
 WHISPER = {"d_model": 16, "encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 64}
 TOWER = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -54,9 +54,9 @@ def with_weights(folder, family):
         save_file(weights, Path(source.name, "model.safetensors"))
         return fill(source, model)
 
-    fill = weights.Source.fill
-    with patch.object(weights.Source, "fill", invent):
-        family.load(weights.Source(str(folder), None, torch.float32))
+    fill = Source.fill
+    with patch.object(Source, "fill", invent):
+        family.load(Source(str(folder), None, torch.float32))
     return str(folder)
 
 

@@ -70,9 +70,8 @@ def probe(
 
 def _awaited(steps: Sequence[Step], row: int) -> Step | None:
     """For a wait, the step of its episode that ends it."""
-    later = takewhile(
-        lambda step: step.key[:2] == steps[row].key[:2], (steps[i] for i in range(row, len(steps)))
-    )
+    following = (steps[i] for i in range(row, len(steps)))
+    later = takewhile(lambda step: step.key[:2] == steps[row].key[:2], following)
     ending = next((step for step in later if step.gold.type != ActionType.NONE), None)
     return None if ending is steps[row] else ending
 
@@ -90,9 +89,8 @@ def _probe(agent: Agent, step: Step, whole: Encoded, awaited: Step | None) -> Ro
     gains = effects = falls(_drops(seen))
     if awaited:  # an agent waits on nothing as on the wrong thing, so no drop shows what it waits for
         then = observe(awaited, agent.backbone.inputs)
-        effects = falls(
-            [("audio", replace(seen, sound=then.sound)), ("video", replace(seen, clip=then.clip))]
-        )
+        swapped = {"audio": replace(seen, sound=then.sound), "video": replace(seen, clip=then.clip)}
+        effects = falls(swapped.items())
     effect, cue = max((abs(effects.get(name, 0)), name) for name in ("audio", "video"))
     left, top, right, bottom = step.gold.box if step.gold.box and step.gold.type in TOUCHES else (0, 0, 0, 0)
     return {

@@ -31,9 +31,8 @@ class MiniCPM(Backbone):
         config.init_vision, config.init_audio, config.init_tts = True, True, False
         config._attn_implementation = "sdpa"
         with init_empty_weights():
-            model = get_class_from_dynamic_module(config.auto_map["AutoModel"], source.name, **trusted)(
-                config
-            )
+            kind = get_class_from_dynamic_module(config.auto_map["AutoModel"], source.name, **trusted)
+            model = kind(config)
         for layer in model.apm.layers:  # they expect a third value, which transformers 4 gave
             layer.self_attn.register_forward_hook(lambda _module, _inputs, output: (*output, None))
         return source.fill(model), AutoProcessor.from_pretrained(source.name, **trusted)
@@ -55,9 +54,8 @@ class MiniCPM(Backbone):
         images = [within(image, pixels) for _, image, pixels, _ in pictures]
         slices = max(1, self.inputs.screen_pixels // self.processor.image_processor.scale_resolution**2)
         text = "".join([self.opening, *earlier, AUDIO * len(sounds), screen])
-        return self.processor([text], [images], [sounds], max_slice_nums=slices, use_image_id=False).to(
-            self.device
-        )
+        data = self.processor([text], [images], [sounds], max_slice_nums=slices, use_image_id=False)
+        return data.to(self.device)
 
     def own_forward(self, seen: Observation, following: Tensor) -> Any:
         return self._forward(self.process(seen), following)

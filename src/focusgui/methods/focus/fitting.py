@@ -49,9 +49,8 @@ def fit_heads(
     torch.manual_seed(seed)
     heads.train()
     for batch in track(batches, "Pointer and reader"):
-        heads.loss(
-            [percepts[row] for row in batch], channels[batch], [steps[row].gold for row in batch]
-        ).backward()
+        golds = [steps[row].gold for row in batch]
+        heads.loss([percepts[row] for row in batch], channels[batch], golds).backward()
         torch.nn.utils.clip_grad_norm_(heads.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()

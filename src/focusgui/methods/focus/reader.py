@@ -59,9 +59,8 @@ class Reader(nn.Module):
         self.lexicon.fit(percepts, finished)
         named, waits = split_channels(channels), torch.tensor(types) == ActionType.NONE
         motions = torch.stack([p.motion for p in percepts])
-        self.trigger.fit(
-            [self.lexicon(p) for p in percepts], torch.stack([p.spectrum for p in percepts]), motions, waits
-        )
+        sounds = torch.stack([p.spectrum for p in percepts])
+        self.trigger.fit([self.lexicon(p) for p in percepts], sounds, motions, waits)
         self.screen_scale.fit(named["screen"])
 
     def forward(self, percepts: Sequence[Percept], channels: Tensor, evidence: Sequence[Tensor]) -> Reading:
