@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from functools import cache
-from http.server import ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--people", type=int, default=8, help="runs of the random person in test_random_person.py"
+    )
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
@@ -35,6 +43,7 @@ def _private_store(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         # Models stay in their usual cache.
         patch.setenv("HF_HOME", HF_HOME)
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("profiles")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
@@ -134,6 +143,32 @@ def display():
             patch.setenv("DISPLAY", f":{number.readline().strip()}")
         yield
         server.terminate()
+
+
+@pytest.fixture(scope="session")
+def site(http):
+    """Serve a folder of pages. `/slow?N` answers after N seconds, and OTHER names a second server."""
+
+    @cache
+    def serve(folder):
+        class Pages(BaseHTTPRequestHandler):
+            def do_GET(self):
+                path, _, query = self.path.partition("?")
+                time.sleep(float(query) if path == "/slow" else 0)
+                file, host = folder / path[1:], self.headers["Host"]
+                with suppress(OSError):  # the browser gave up
+                    self.send_response(302 if host.startswith("www.") else 200)
+                    self.send_header("Location", f"//{host.removeprefix('www.')}{self.path}")
+                    self.send_header("Content-Type", "text/html; charset=utf-8")
+                    self.end_headers()
+                    self.wfile.write(
+                        file.read_bytes().replace(b"OTHER", other.encode()) if file.is_file() else b""
+                    )
+
+        other = http(Pages).replace("127.0.0.1", "localhost")
+        return http(Pages)
+
+    return serve
 
 
 @pytest.fixture(scope="session")

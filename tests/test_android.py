@@ -69,6 +69,22 @@ def test_every_action_needs_only_adb(phone, capsys):
     assert "no sound" in capsys.readouterr().err
 
 
+def test_a_phone_takes_the_web_actions_that_it_can_and_names_the_others(phone):
+    with Android() as device:
+        device.act(Action(A.KEY, keys="Tab Enter"))
+        device.act(Action(A.DRAG, (0, 0), (500, 500)))
+        device.act(Action(A.INPUT, (500, 500), text="hi"))
+        for action in (
+            Action(A.HOVER, (1, 1)),
+            Action(A.KEY, keys="Control+a"),
+            Action(A.TAP, (1, 1), keys="Shift"),
+        ):
+            with pytest.raises(FocusError, match="only a browser can"):
+                device.act(action)
+    expected = "keyevent KEYCODE_TAB KEYCODE_ENTER, draganddrop 0 0 180 400, tap 180 400, text hi"
+    assert ", ".join(map(" ".join, phone.inputs())) == expected
+
+
 def test_text_is_never_a_command_and_the_keyboard_is_left_alone(phone):
     with Android() as device:
         device.act(Action(A.INPUT, text=NASTY))
@@ -215,7 +231,10 @@ def test_a_recording_has_boxes_gestures_and_text_but_no_password(phone, scrcpy, 
     assert [step.gold.type for step in steps] == kinds and observe(steps[0], Inputs()).clip
     assert (steps[0].gold.box, steps[4].gold.text) == ((100, 200, 260, 280), "你好")
     assert "hunter2" not in (tmp_path / "out" / "merged_sorted.json").read_text(encoding="utf-8")
-    assert [words[-1] for words in phone.commands if words[:2] == ["settings", "put"]] == ["0", "1"]
+    changed = [tuple(words[-2:]) for words in phone.commands if words[:2] == ["settings", "put"]]
+    assert changed == [
+        (name, value) for value in "01" for name in ("show_password", "show_touches", "pointer_location")
+    ]
 
 
 @given(st.floats(0, 1), st.floats(0, 1), st.integers(0, 3))

@@ -2,6 +2,7 @@
 
 import io
 import time
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler
 
 import numpy as np
@@ -21,7 +22,6 @@ PAGE = """<!doctype html><meta charset=utf-8><body style="margin:0;height:3000px
 <button style="top:20px" onclick="this.style.background='red'"><b>Save</b></button>
 <form style="top:110px" onsubmit="log.push('submit'); return false">
 <input id=name style="height:60px;width:300px"></form>
-<input id=secret type=password style="top:200px">
 <a style="top:290px" href="/second">Next</a>
 <a style="top:380px" href="OTHER/direct">Away</a>
 <a style="top:470px" href="/redirect">Away by a redirect</a>
@@ -79,14 +79,6 @@ def browser(opened, sites):
     return opened
 
 
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
 def test_touches_land_where_they_are_aimed(browser):
     browser.act(Action(A.TAP, (500, 50)))
     assert browser.observe().screenshot.getpixel((120, 30)) == pytest.approx((255, 0, 0), abs=4)
@@ -112,6 +104,15 @@ def test_any_text_arrives_exactly(browser):
     browser.act(Action(A.TAP, row(1)))
     browser.act(Action(A.INPUT, text=text + "\n"))
     assert browser.evaluate("[document.getElementById('name').value, log.at(-1)]") == [text, "submit"]
+
+
+def test_text_may_touch_its_field_first_and_comes_with_key_events(browser):
+    browser.evaluate("addEventListener('keydown', (event) => log.push(event.key))")
+    browser.act(Action(A.INPUT, row(1), text="Hi"))
+    assert browser.evaluate("log.slice(1)") == ["H", "i"]
+    for text in ("x" * 2000, "Oslo", ""):
+        browser.act(Action(A.REPLACE, text=text))
+        assert browser.evaluate("document.getElementById('name').value") == text
 
 
 def test_back_home_and_a_new_tab_stay_in_the_one_tab(browser):
@@ -196,35 +197,31 @@ def test_a_wait_is_recorded_only_where_a_cue_ends_it(browser, tmp_path):
     assert heard[:3] == [(A.TAP, False), (A.NONE, False), (A.TAP, True)]
 
 
-@pytest.mark.parametrize("shown", [False, True])
-def test_a_password_is_never_stored(browser, tmp_path, shown):
-    browser.evaluate("secret.type = 'password'")
-    reveal = [lambda: browser.evaluate("secret.type = 'text'")] * shown
-    actions = [Action(A.TAP, row(2)), *reveal, Action(A.INPUT, text="iiiiWWWW"), Action(A.TAP, row(0))]
-    focusgui.record(tmp_path, "Sign in", browser, lambda: perform(browser, *actions))
-    assert browser.evaluate("[secret.value, getComputedStyle(secret).webkitTextSecurity]") == [
-        "iiiiWWWW",
-        "disc",
-    ]
-    assert not any(b"iiiiWWWW" in path.read_bytes() for path in tmp_path.rglob("*.*"))
-    assert [step.gold.type for step in focusgui.load_episodes(tmp_path)[0].steps] == [
-        A.TAP,
-        A.TAP,
-        A.TASK_COMPLETE,
-    ]
+@pytest.mark.parametrize(
+    "ending", [KeyboardInterrupt, RuntimeError, "discard", "dis", "oops\ndiscard", EOFError]
+)
+def test_only_a_whole_episode_is_saved(browser, tmp_path, monkeypatch, ending):
+    answers = iter(ending.split("\n") if isinstance(ending, str) else ())
 
-
-def test_a_crash_keeps_every_finished_step_and_the_next_recording_adds_to_them(browser, tmp_path):
-    def crash():
+    def answer():
         perform(browser, Action(A.TAP, row(0)))
-        until((tmp_path / "merged_sorted.json").exists)  # on disk while the recording still runs
-        raise KeyboardInterrupt
+        if not isinstance(ending, str):
+            raise ending
+        return next(answers)
 
-    with pytest.raises(KeyboardInterrupt):
-        focusgui.record(tmp_path, "One", browser, crash)
-    assert focusgui.record(tmp_path, "Two", browser, lambda: A.TASK_IMPOSSIBLE) == "T0002"
+    assert focusgui.record(tmp_path, "One", browser, lambda: A.TASK_IMPOSSIBLE) == "T0001"
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    monkeypatch.setattr("builtins.input", answer)
+    with (
+        nullcontext()
+        if isinstance(ending, str)
+        else pytest.raises(FocusError if ending is EOFError else ending)
+    ):
+        assert focusgui.record(tmp_path, "Two", browser) is None
+    assert before == {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    assert focusgui.record(tmp_path, "Three", browser, lambda: None) == "T0002"
     found = [[step.gold.type for step in episode.steps] for episode in focusgui.load_episodes(tmp_path)]
-    assert found == [[A.TAP], [A.TASK_IMPOSSIBLE]]
+    assert found == [[A.TASK_IMPOSSIBLE], [A.TASK_COMPLETE]]
 
 
 def test_run_drives_the_browser_from_the_command_line(cli, adapter, sites, tmp_path):

@@ -60,7 +60,7 @@ def test_untidy_rows_read_like_clean_ones(data, edited):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"result_action_type": 12}, "unknown action 12"),
+        ({"result_action_type": 20}, "unknown action 20"),
         ({"result_action_type": 0, "result_touch_xy": "[[900,5],[950,50]]"}, "off the 540x"),
         ({"result_action_type": 0, "result_touch_xy": ""}, "needs a box"),
         ({"result_action_type": 0, "result_touch_xy": "[[1,"}, "result_touch_xy"),

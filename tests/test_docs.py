@@ -18,7 +18,7 @@ from focusgui.engine import decode, encode
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each group is followed in order, in one folder, as a reader would.
-TOURS = [("README", "live"), ("usage", "analysis", "backbones")]
+TOURS = [("README", "live", "browser"), ("usage", "analysis", "backbones")]
 # These need the hub, a large model or a reader's own files, so they are only parsed.
 NOT_RUN = re.compile(r"\b[A-Z]{4,}\b|\$|--backbone smol")
 

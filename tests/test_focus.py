@@ -132,3 +132,23 @@ def test_a_sounds_summary_follows_the_cue_and_not_the_music_or_the_window():
     )
     assert torch.cdist(first, second).argmin(1).tolist() == [0, 1, 2, 3]
     assert not spectrum.summarise(np.zeros(16000, np.float32)).any()
+
+
+def test_demonstrations_with_the_webs_actions_are_learned(smol, data, tmp_path):
+    step, episodes = focusgui.load_episodes(data)[0].steps[0], []
+    for word in ("tea", "milk", "rice", "salt", "oil", "jam"):
+        for goal, action in (
+            (f"Change it to {word}", Action(ActionType.REPLACE, text=word)),
+            (f"Hover over {word}", Action(ActionType.HOVER, (200, 200))),
+            (f"Scroll past {word}", Action(ActionType.SCROLL, (500, 500), by=(0, -400))),
+        ):
+            own = replace(step, goal=goal, gold=Gold.of(action, step.gold.size), audio=None, video=None)
+            episodes.append(Episode("app", str(len(episodes)), (own,)))
+    focusgui.train(episodes, engine := focusgui.Engine(smol), tmp_path, dev=[])
+    agent = focusgui.Agent.from_pretrained(tmp_path, engine)
+    change, hover, scroll = (
+        agent.act(Observation(f"{verb} figs", SCREEN)).action
+        for verb in ("Change it to", "Hover over", "Scroll past")
+    )
+    assert change == Action(ActionType.REPLACE, text="figs")
+    assert (hover.type, scroll.type) == (ActionType.HOVER, ActionType.SCROLL)

@@ -80,7 +80,7 @@ def test_aitz_is_y_first_keeps_its_splits_and_reports_enter(tmp_path, capsys):
         for number in range(6):
             picture(folder / f"{number}.png")
     split = split_episodes(load_episodes(tmp_path))
-    assert "Left out 2 steps whose actions are outside our 13: enter 2" in capsys.readouterr().err
+    assert "Left out 2 actions that have no step: enter 2" in capsys.readouterr().err
     assert [episode.id for episode in split["test"] + split["train"]] == ["test", "train"]
     tap, swipe, typed, held, _ = split["test"][0].steps
     assert actions(split["test"])[:2] == [

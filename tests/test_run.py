@@ -55,7 +55,7 @@ def test_each_ending_has_its_outcome_and_the_run_is_saved(tmp_path, outputs, dev
     assert (result.outcome, len(screens.performed)) == (outcome, performed)
     assert [line.output for line in read_lines(tmp_path)] == [turn.decision.output for turn in result.turns]
     assert json.loads((tmp_path / "run.json").read_text())["outcome"] == outcome.label
-    assert focusgui.inspect(tmp_path).items() >= {"steps": len(result.turns), "problems": []}.items()
+    assert not performed or focusgui.inspect(tmp_path).items() >= {"steps": performed, "problems": []}.items()
 
 
 def test_outcomes_that_are_not_success_have_their_own_exit_status():
@@ -97,3 +97,12 @@ def test_the_command_shows_each_step_and_exits_with_the_outcome(cli, adapter, tm
         "unknown device"
         in cli("run", "Go", "--adapter", adapter, "--device", "ios", "--out", tmp_path / "b")[0]
     )
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_declined_action_is_in_the_report_and_not_in_the_data(tmp_path):
+    result = focusgui.run("Go", Scripted(BACK, TAP), Screens(), tmp_path / "run", confirm=lambda a: a == BACK)
+    [episode] = focusgui.load_episodes(tmp_path / "run")
+    assert result.outcome == Outcome.DECLINED and [step.gold.type for step in episode.steps] == [A.BACK]
+    focusgui.write_report(tmp_path / "run", tmp_path / "report.html")
+    assert TAP.to_history() in (tmp_path / "report_files" / "run-0.js").read_text()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from focusgui import Action, ActionType, Sandbox
+from focusgui.core.actions import TYPES
 from focusgui.devices.sandbox.pools import POOLS
 
 
@@ -17,7 +18,7 @@ def tasks():
 
 def test_it_covers_every_dimension_and_action_in_up_to_eight_steps(tasks):
     assert len({dimension for dimension, _ in tasks}) == 5
-    assert {kind for _, steps in tasks for kind, _ in steps} == set(ActionType)
+    assert {kind for _, steps in tasks for kind, _ in steps} == set(TYPES)
     assert max(len(steps) for _, steps in tasks) == 8
 
 

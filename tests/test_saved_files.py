@@ -84,7 +84,7 @@ def test_an_index_reads_the_same_however_it_was_saved(folder, form):
         (lines(ROWS).encode()[:-5], "line 3: not valid JSON"),
         (lines(ROWS * 2).encode(), "listed twice"),
         (lines(ROWS).replace("[[2, 4], [10, 12]]", "[0.1, 0.2]").encode(), "fractions"),
-        (lines([ROWS[0] | {"format_version": 2}]).encode(), "format_version"),
+        (lines([ROWS[0] | {"format_version": 3}]).encode(), "format_version"),
         (b"", "holds no episodes"),
     ],
 )

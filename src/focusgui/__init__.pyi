@@ -15,6 +15,7 @@ from .devices import open_device as open_device
 from .devices.android import Android as Android
 from .devices.base import Device as Device
 from .devices.browser import Browser as Browser
+from .devices.browser.profile import login as login
 from .devices.sandbox import Sandbox as Sandbox
 from .devices.sandbox import write_sandbox as write_sandbox
 from .engine.encode import Engine as Engine

@@ -17,7 +17,7 @@ from focusgui.datasets.steps import data_digest
 from focusgui.methods.checkpoint import AdapterConfig
 from focusgui.policies.opening import Loading, Named
 from focusgui.scoring import score
-from focusgui.scoring.metrics import Metrics
+from focusgui.scoring.metrics import Metrics, judge
 from focusgui.scoring.predictions import Prediction, to_line
 from focusgui.scoring.results import write_result
 from focusgui.system import processes
@@ -49,6 +49,7 @@ def evaluate(
     named = Named(adapter, backbone, decoding, **loading)
     episodes = choose(load_episodes(data), split, named.config, limit)
     steps = steps_of(episodes)
+    judge(episodes, {step.key: "" for step in steps}, rule)  # a rule that cannot score them says so now
     if out is not None:
         require_unused(Path(out))
     if any(isinstance(given, str | Path) for given in (data, adapter, backbone)):

@@ -1,7 +1,10 @@
 """The commands that drive a device or serve a model."""
 
+import os
 import re
+import sys
 from datetime import datetime
+from getpass import getpass
 from pathlib import Path
 from typing import Annotated
 
@@ -26,8 +29,28 @@ def _device(
         str | None, Option(metavar="WIDTHxHEIGHT", help="The browser's. Default: 500x900.")
     ] = None,
     sound: Annotated[PhoneSound | None, Option(help="The phone's audio source.")] = None,
+    profile: Annotated[str | None, Option(help="Stay signed in under this name; see `login`.")] = None,
+    attach: Annotated[str | None, Option(help="A running Chromium's debugging address.")] = None,
+    files: Annotated[Path | None, Option(help="The folder whose files may be attached.")] = None,
+    secret: Annotated[
+        list[str] | None, Option(help="A name. Its value is in FOCUSGUI_SECRET_NAME, or is asked for.")
+    ] = None,
 ) -> o.Keywords:
-    return {"allow": allow or (), "viewport": _size(viewport), "sound": sound}
+    browser = {"allow": allow or (), "viewport": _size(viewport), "profile": profile, "attach": attach}
+    return browser | {
+        "files": files,
+        "secrets": {name: _secret(name) for name in secret or ()},
+        "sound": sound,
+    }
+
+
+def _secret(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        raise focusgui.FocusError("--secret takes only a name, since others can see a command line")
+    variable = f"FOCUSGUI_SECRET_{name.upper().replace('-', '_')}"
+    if variable not in os.environ and not sys.stdin.isatty():
+        raise focusgui.FocusError(f"put the secret {name} in {variable}")
+    return os.environ.get(variable) or getpass(f"Secret {name}: ")
 
 
 DeviceOptions = Annotated[o.Keywords, _device]
@@ -56,15 +79,17 @@ def run(
 
     require_unused(out := out or Path("runs", f"run-{datetime.now():%Y%m%d-%H%M%S}"))
     agent = Named(**policy, **running).open()  # first, so that a page's sound does not play unheard meanwhile
-    with focusgui.open_device(device, headless=not show, **options) as opened:
-        if not goal and opened.goal:
-            print(f"Goal: {opened.goal}")
-        result = focusgui.run(
-            goal, agent, opened, out, max_steps=max_steps, dry_run=dry_run, confirm=confirm, show=tables.turn
-        )
+    if not goal and device.startswith("sandbox"):
+        print(f"Goal: {focusgui.open_device(device).goal}")
+    how: o.Keywords = {
+        "max_steps": max_steps,
+        "dry_run": dry_run,
+        "confirm": confirm,
+        "headless": not show,
+    } | options
+    result = focusgui.run(goal, agent, device, out, show=tables.turn, **how)
     print(": ".join(filter(None, (result.outcome.label.capitalize(), result.reason))))
-    if result.turns:
-        print(f"Saved the run to {out}")
+    print(f"Saved the run to {out}")
     raise typer.Exit(result.outcome.status)
 
 
@@ -77,7 +102,17 @@ def record(
     options: DeviceOptions,
 ) -> None:
     """Do a task yourself, in the browser or on the phone, and save it as a demonstration."""
-    print(f"Saved episode {focusgui.record(out, goal, device, **options)} to {out}")
+    episode = focusgui.record(out, goal, device, **options)
+    print(f"Saved episode {episode} to {out}" if episode else "Discarded; nothing was saved")
+
+
+@app.command()
+def login(
+    url: Annotated[str, Argument(help="The page on which you sign in.")],
+    profile: Annotated[str, Option(help="A name for record and run to use.")],
+) -> None:
+    """Sign in by hand, with nothing recorded, and keep the cookies under a profile's name."""
+    print(f"Saved the profile to {focusgui.login(url, profile)}")
 
 
 @app.command()

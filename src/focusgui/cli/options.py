@@ -85,10 +85,11 @@ def _policy(
     endpoint: Annotated[str | None, Option(help="An OpenAI-style /v1 URL. Key: FOCUSGUI_API_KEY.")] = None,
     model: Annotated[str | None, Option(help="The endpoint's. Default: the first that it lists.")] = None,
     timeout: Annotated[float, Option(min=0.1, help="Seconds for one request to the endpoint.")] = 120,
+    web: Annotated[bool, Option("--web-actions", help="Offer the endpoint the web's actions too.")] = False,
 ) -> Keywords:
     if endpoint and (adapter or backbone):
         raise focusgui.FocusError("give an endpoint or a local model, not both")
-    remote = endpoint and focusgui.Endpoint(endpoint, model, timeout=timeout)
+    remote = endpoint and focusgui.Endpoint(endpoint, model, timeout=timeout, web_actions=web)
     return {"adapter": remote or adapter, "backbone": backbone}
 
 

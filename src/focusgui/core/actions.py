@@ -1,11 +1,12 @@
-"""OmniGUI's 13 actions, and their text forms. Points are (x, y) on a 0-1000 scale."""
+"""OmniGUI's 13 actions, eight more for the web, and their text forms. Points are (x, y) in 0-1000."""
 
+import ast
 import json
 import re
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 SCALE = 1000
 Point = tuple[int, int]
@@ -27,19 +28,28 @@ class ActionType(IntEnum):
     HOME = 9
     TASK_COMPLETE = 10
     TASK_IMPOSSIBLE = 11
+    HOVER = 12
+    RIGHT_CLICK = 13
+    KEY = 14
+    DRAG = 15
+    SCROLL = 16
+    REPLACE = 17  # all of a field's text
+    ACCEPT = 18  # a dialog; the Escape key dismisses one
+    ATTACH = 19
 
     @classmethod
     def read(cls, value: object) -> "ActionType":
         """Take a number or a name in any case; raise ValueError for anything else."""
         kind = _SPELLINGS.get(str(value).strip().upper().removesuffix(".0"))
         if kind is None or value is None:
-            raise ValueError(f"unknown action {value!r}; use -1 to 11, or a name such as TAP")
+            raise ValueError(f"unknown action {value!r}; use -1 to 19, or a name such as TAP")
         return kind
 
 
 _SPELLINGS = {spelling: kind for kind in ActionType for spelling in (kind.name, str(kind.value))}
 
-TYPES = list(ActionType)  # the order of scores over types
+TYPES = list(ActionType)[:13]  # OmniGUI's, in the order of scores over types
+WEB_TYPES = list(ActionType)[13:]
 TOUCHES = (ActionType.TAP, ActionType.DOUBLE_TAP, ActionType.LONG_PRESS)
 # Each swipe's path where only its direction is known.
 SWIPES: dict[ActionType, tuple[Point, Point]] = {
@@ -48,53 +58,87 @@ SWIPES: dict[ActionType, tuple[Point, Point]] = {
     ActionType.SWIPE_LEFT: ((850, 500), (150, 500)),
     ActionType.SWIPE_RIGHT: ((150, 500), (850, 500)),
 }
-_VERBS = {
-    ActionType.NONE: "wait",
-    ActionType.TAP: "click",
-    ActionType.DOUBLE_TAP: "double_click",
-    ActionType.LONG_PRESS: "long_press",
-    ActionType.INPUT: "type",
-    ActionType.BACK: "back",
-    ActionType.HOME: "home",
-    ActionType.TASK_COMPLETE: "finished",
-    ActionType.TASK_IMPOSSIBLE: "impossible",
-} | dict.fromkeys(SWIPES, "swipe")
+POINTED = (*TOUCHES, ActionType.HOVER, ActionType.RIGHT_CLICK)  # each is aimed at one element
+FARTHEST = 1000 * SCALE  # of one scroll
+_MODIFIER = "(?:Control|Alt|Shift|Meta)"
+_CHORD = rf"(?:{_MODIFIER}\+)*(?:[!-~]|[A-Z][A-Za-z0-9]+)"
+_KEYS, _HELD = re.compile(rf"{_CHORD}(?: {_CHORD})*"), re.compile(rf"{_MODIFIER}(?:\+{_MODIFIER})*")
+
+
+class Form(NamedTuple):
+    """How a type of action is written, and which of `Action`'s fields it has."""
+
+    verb: str
+    needs: tuple[str, ...] = ()
+    may: tuple[str, ...] = ()
+
+
+FORMS = {
+    ActionType.NONE: Form("wait"),
+    ActionType.TAP: Form("click", ("point",), ("keys",)),
+    ActionType.DOUBLE_TAP: Form("double_click", ("point",), ("keys",)),
+    ActionType.LONG_PRESS: Form("long_press", ("point",), ("keys",)),
+    **dict.fromkeys(SWIPES, Form("swipe", ("point", "end"))),
+    ActionType.INPUT: Form("type", ("text",), ("point",)),
+    ActionType.BACK: Form("back"),
+    ActionType.HOME: Form("home"),
+    ActionType.TASK_COMPLETE: Form("finished"),
+    ActionType.TASK_IMPOSSIBLE: Form("impossible"),
+    ActionType.HOVER: Form("hover", ("point",)),
+    ActionType.RIGHT_CLICK: Form("right_click", ("point",), ("keys",)),
+    ActionType.KEY: Form("press", ("keys",)),
+    ActionType.DRAG: Form("drag", ("point", "end"), ("keys",)),
+    ActionType.SCROLL: Form("scroll", ("point", "by")),
+    ActionType.REPLACE: Form("replace", ("text",), ("point",)),
+    ActionType.ACCEPT: Form("accept", (), ("text",)),
+    ActionType.ATTACH: Form("attach", ("point", "text")),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Action:
     type: ActionType
-    point: Point | None = None  # where a touch lands or a swipe starts
+    point: Point | None = None  # where a touch lands or a path starts; for text, what to touch first
     end: Point | None = None
-    text: str | None = None
+    text: str | None = None  # to type; for ATTACH, a file's name on each line
+    keys: str | None = None  # to press, as in "Control+a Delete"; with a touch, to hold, as in "Shift"
+    by: Point | None = None  # how far a scroll goes right and down; 1000 is one screen
 
     @property
     def complete(self) -> bool:
         """Whether the action has every argument that a device needs to carry it out."""
-        if self.type in SWIPES:
-            return self.point is not None and self.end is not None
-        if self.type in TOUCHES:
-            return self.point is not None
-        return self.type != ActionType.INPUT or self.text is not None
+        return all(getattr(self, name) is not None for name in FORMS[self.type].needs)
+
+    @property
+    def for_the_web(self) -> bool:
+        """Whether OmniGUI's 13 actions cannot say it."""
+        return self.type in WEB_TYPES or self.keys is not None
 
     def to_json(self) -> str:
         """The compact JSON that models are trained to write."""
-        fields: dict[str, object] = {"action_type": self.type.value}
-        if self.type in TOUCHES:
-            fields["coordinate"] = self.point
-        elif self.type in SWIPES:
-            fields |= {"start_coordinate": self.point, "end_coordinate": self.end}
-        elif self.type == ActionType.INPUT:
-            fields["text"] = self.text
-        return json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
+        _, needs, may = FORMS[self.type]
+        names = [*needs, *(name for name in may if getattr(self, name) is not None)]
+        fields = {json_name(self.type, name): getattr(self, name) for name in names}
+        return json.dumps(
+            {"action_type": self.type.value} | fields, separators=(",", ":"), ensure_ascii=False
+        )
 
     def to_history(self) -> str:
         """The wording of OmniGUI's action history, such as click(start_box='(402,75)')."""
-        points = {"start_box": self.point, "end_box": self.end}
+        points = {"start_box": self.point, "end_box": self.end, "by": self.by}
         arguments = [f"{name}='({point[0]},{point[1]})'" for name, point in points.items() if point]
-        if self.text is not None:
-            arguments.append(f"text={self.text!r}")
-        return f"{_VERBS[self.type]}({', '.join(arguments)})"
+        texts = {"text": self.text, "keys": self.keys}
+        arguments += [f"{name}={text!r}" for name, text in texts.items() if text is not None]
+        return f"{FORMS[self.type].verb}({', '.join(arguments)})"
+
+
+def json_name(kind: ActionType, field: str) -> str:
+    start = "start_coordinate" if "end" in FORMS[kind].needs else "coordinate"
+    return {"point": start, "end": "end_coordinate"}.get(field, field)
+
+
+def valid_keys(kind: ActionType, keys: str) -> bool:
+    return bool((_KEYS if kind == ActionType.KEY else _HELD).fullmatch(keys))
 
 
 def swipe_type(right: float, down: float) -> ActionType:
@@ -106,32 +150,61 @@ def swipe_type(right: float, down: float) -> ActionType:
 
 _DECODER = json.JSONDecoder()
 _OBJECT_START = re.compile(r'\{\s*"')
+# Some chat templates write the opening tag themselves. A tag inside an action's own text is only text.
+_REASONING = re.compile(r"\s*<think>.*?(?:</think>|\Z)|.*?^</think>", re.DOTALL | re.MULTILINE)
+_CALL = re.compile(r"^Action:[ \t]*(\w+\(.*\))", re.MULTILINE)
 _MOST_OBJECTS = 100  # each failed try costs a pass over the text
 
 
 def parse_action(output: str) -> Action | None:
-    """Read the first action object in a model's output, whatever prose or fences surround it.
+    """Read the first action in a model's answer, past any reasoning, prose or fences.
 
     An argument that is absent or off the screen is left as None: the type can still be scored,
     as the benchmark does, but the action is not `complete`.
     """
+    if reasoning := _REASONING.match(output):
+        output = output[reasoning.end() :]
     for start in islice(_OBJECT_START.finditer(output), _MOST_OBJECTS):
         try:
             fields = _DECODER.raw_decode(output, start.start())[0]
-            kind = ActionType.read(fields["action_type"])
+            return _action(ActionType.read(fields["action_type"]), fields)
         except (ValueError, KeyError, RecursionError):
             continue
-        if kind in TOUCHES:
-            return Action(kind, _point(fields.get("coordinate")))
-        if kind in SWIPES:
-            return Action(kind, _point(fields.get("start_coordinate")), _point(fields.get("end_coordinate")))
-        text = fields.get("text")
-        return Action(kind, text=text if kind == ActionType.INPUT and isinstance(text, str) else None)
-    return None
+    return _called(line[1]) if (line := _CALL.search(output)) else None
 
 
-def _point(value: Any) -> Point | None:
+def _called(text: str) -> Action | None:
+    """An action in the history's wording, which models such as UI-TARS answer in."""
+    try:
+        call: Any = ast.parse(text, mode="eval").body
+        given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+        kind = next(kind for kind, form in FORMS.items() if form.verb == call.func.id)
+    except (SyntaxError, ValueError, TypeError, AttributeError, StopIteration, RecursionError, MemoryError):
+        return None
+    start, end, by = (_numbers(given.get(name)) for name in ("start_box", "end_box", "by"))
+    if kind in SWIPES and len(start) == len(end) == 2:
+        kind = swipe_type(end[0] - start[0], end[1] - start[1])
+    return _action(kind, given | {json_name(kind, "point"): start or None, "end_coordinate": end, "by": by})
+
+
+def _numbers(text: object) -> list[float]:
+    return list(map(float, re.findall(r"-?\d+\.?\d*", str(text))))
+
+
+def _action(kind: ActionType, fields: dict[Any, Any]) -> Action:
+    _, needs, may = FORMS[kind]
+    given = {name: fields.get(json_name(kind, name)) for name in (*needs, *may)}
+    read = {name: _argument(kind, name, value) for name, value in given.items()}
+    # Without a bad optional argument it would be another action, such as typing into the wrong field.
+    spoiled = any(given[name] not in (None, "", []) and read[name] is None for name in may)
+    return Action(kind, **read | dict.fromkeys(needs[:1] if spoiled else ()))
+
+
+def _argument(kind: ActionType, name: str, value: Any) -> Any:
+    if name in ("text", "keys"):
+        return value if isinstance(value, str) and (name == "text" or valid_keys(kind, value)) else None
+    least, most = (-FARTHEST, FARTHEST) if name == "by" else (0, SCALE)
     pair = isinstance(value, list) and len(value) == 2
-    if pair and all(type(number) in (int, float) and 0 <= number <= SCALE for number in value):
+    if pair and all(type(number) in (int, float) and least <= number <= most for number in value):
         return int(value[0]), int(value[1])
     return None

@@ -24,27 +24,32 @@ class Gold:
     box: Box | None = None  # a touch's target or a swipe's start; a bare point has no extent
     end: Box | None = None
     text: str | None = None
-    # For benchmarks whose rules need them: where the finger landed, and the elements around that place.
-    point: Pair | None = None
-    elements: tuple[Box, ...] = ()
+    point: Pair | None = None  # where the finger landed
+    elements: tuple[Box, ...] = ()  # those around that place, for benchmarks whose rules need them
+    recorded: bool = False  # the action is then at `point`; in benchmarks it is at the box's centre
+    keys: str | None = None
+    by: Pair | None = None  # a scroll's pixels, right and down
 
     @classmethod
     def of(cls, action: Action, size: tuple[int, int]) -> "Gold":
         """An action as it was taken, with bare points."""
         box, end = (point and to_pixels(point, size) * 2 for point in (action.point, action.end))
-        return cls(action.type, size, box, end, action.text)
+        by = action.by and to_pixels(action.by, size)
+        return cls(action.type, size, box, end, action.text, keys=action.keys, by=by)
 
     @property
     def action(self) -> Action:
-        """The training target: each box becomes its centre."""
+        """The training target."""
         if self.type in SWIPES and not (self.box and self.end):
             return Action(self.type, *SWIPES[self.type])
-        return Action(self.type, self._centre(self.box), self._centre(self.end), self.text)
+        start = self.point if self.recorded else self.box and centre(self.box)
+        point, end, by = (
+            pair and self._scaled(pair) for pair in (start, self.end and centre(self.end), self.by)
+        )
+        return Action(self.type, point, end, self.text, self.keys, by)
 
-    def _centre(self, box: Box | None) -> Point | None:
-        if box is None:
-            return None
-        x, y = to_scale(centre(box), self.size)
+    def _scaled(self, pixels: Pair) -> Point:
+        x, y = to_scale(pixels, self.size)
         return round(x), round(y)
 
 
@@ -80,7 +85,7 @@ class Episode:
     id: str
     steps: tuple[Step, ...]
     split: Split | None = None  # the dataset's own; "all" where that leaves the episode out of every split
-    left_out: tuple[str, ...] = ()  # its actions that are outside our 13
+    left_out: tuple[str, ...] = ()  # what was done and has no step
 
     @property
     def key(self) -> str:

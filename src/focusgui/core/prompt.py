@@ -9,6 +9,11 @@ action_type: -1 wait, 0 tap, 1 double tap, 2 long press, 3 swipe up, 4 swipe dow
 6 swipe right, 7 input, 8 back, 9 home, 10 task complete, 11 task impossible.
 Types 0-2 take coordinate, 3-6 start_coordinate and end_coordinate, 7 text. Points are [x,y] in 0-1000.
 Example: {"action_type":0,"coordinate":[500,500]}"""
+WEB_ACTIONS = """
+On a web page, also: 12 hover and 13 right click (coordinate), 14 press keys (keys, as "Control+a"), \
+15 drag (start_coordinate, end_coordinate), 16 scroll the pane at coordinate (by: [right,down], where 1000 \
+is one screen), 17 replace a field's text (text), 18 accept a dialog (Escape dismisses it), \
+19 attach a file (coordinate, text: its name)."""
 HISTORY_LABEL = "[History Screenshot]:"
 
 

@@ -42,6 +42,7 @@ class Training(Settings):
     batch: int = Field(default=8, ge=1)  # steps in all, however many processes share them
     positions: int = Field(default=4, ge=1, le=8)  # K
     latent: int = Field(default=64, ge=1)  # d_z
+    web_actions: bool = False  # set where the demonstrations go past OmniGUI's 13 actions
     # What `ablate` removes:
     without: tuple[Channel, ...] = Field(default=(), max_length=6)
     bottleneck: bool = True

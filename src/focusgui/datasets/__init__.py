@@ -28,7 +28,7 @@ def load_episodes(data: Data, *, media: bool = True) -> list[Episode]:
     problems.require_none()
     if counts := left_out(episodes):
         listed = ", ".join(f"{name} {count}" for name, count in counts.items())
-        note(f"Left out {sum(counts.values())} steps whose actions are outside our 13: {listed}")
+        note(f"Left out {sum(counts.values())} actions that have no step: {listed}")
     return episodes
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
 from focusgui.core import limits
-from focusgui.core.actions import SWIPES, TOUCHES, ActionType
+from focusgui.core.actions import FORMS, SWIPES, ActionType, valid_keys
 from focusgui.core.boxes import Box, Pair, on_screen
 from focusgui.core.episodes import Episode, Gold, Step, with_history
 from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, screen_size
@@ -16,7 +16,8 @@ from focusgui.system.files import read_rows
 
 INDEX = "merged_sorted.json"
 MEDIA = "benchmark"
-FORMAT_VERSION = 1  # of the rows that we write
+UNTAKEN = "untaken.json"  # beside a run's index: its last step, if that was not carried out
+FORMAT_VERSION = 2  # of the rows that we write
 # The benchmark prompts in English for these apps, and with `instruction` for all others.
 ENGLISH_APPS = frozenset(
     "amazon duolingo googletranslate imdb instagram redbulltv snapchat spotify tasty ted tiktok vimeo x "
@@ -51,6 +52,10 @@ class _Row(Row):
     result_touch_xy: Annotated[Region | None, FromText] = None
     result_lift_xy: Annotated[tuple[Region, Region] | None, FromText] = None
     result_action_text: Text | None = None
+    result_point_xy: Annotated[Pair | None, FromText] = None
+    result_scroll_xy: Annotated[Pair | None, FromText] = None
+    result_keys: Text | None = None
+    left_out: Annotated[tuple[Text, ...], FromText] = ()
     task_category_full: str | None = None
     cue: str | None = None
 
@@ -59,13 +64,14 @@ def read(index: Path, problems: Problems) -> list[Episode]:
     root = index.parent
     prefix = f"{MEDIA}/" if (root / MEDIA).is_dir() else ""
     groups: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
-    with_own_history = set()
+    with_own_history, left_out = set(), defaultdict[tuple[str, str], tuple[str, ...]](tuple)
     for number, fields in read_rows(index):
         try:
             row = _Row.model_validate(fields)
             step = _step(row, root, prefix)
             if groups[row.app, row.episode_id].setdefault(step.index, step) is not step:
                 raise ValueError("this step is listed twice")
+            left_out[row.app, row.episode_id] += row.left_out
             if row.action_history:
                 with_own_history.add((row.app, row.episode_id))
         except (ValueError, RecursionError) as error:
@@ -73,7 +79,8 @@ def read(index: Path, problems: Problems) -> list[Episode]:
     episodes = []
     for key, numbered in sorted(groups.items()):
         steps = tuple(numbered[number] for number in sorted(numbered))
-        episodes.append(Episode(*key, steps if key in with_own_history else _implied_history(steps)))
+        steps = steps if key in with_own_history else _implied_history(steps)
+        episodes.append(Episode(*key, steps, left_out=left_out[key]))
     return episodes
 
 
@@ -121,22 +128,37 @@ def _step(row: _Row, root: Path, prefix: str) -> Step:
 
 
 def _gold(row: _Row, size: tuple[int, int]) -> Gold:
-    kind = row.result_action_type
-    if kind in TOUCHES:
-        if row.result_touch_xy is None:
-            raise ValueError(f"{kind.name} needs a box in result_touch_xy")
-        return Gold(kind, size, _box(row.result_touch_xy, size))
-    if kind in SWIPES and row.result_lift_xy:
-        return Gold(kind, size, _box(row.result_lift_xy[0], size), _box(row.result_lift_xy[1], size))
-    if kind == ActionType.INPUT:
-        if row.result_action_text is None:
-            raise ValueError("INPUT needs result_action_text")
-        return Gold(kind, size, text=row.result_action_text)
-    return Gold(kind, size)
+    kind, keys, text = row.result_action_type, row.result_keys, row.result_action_text
+    _, needs, may = FORMS[kind]
+    fields: dict[str, Any] = {}
+    if "end" in needs:
+        if row.result_lift_xy:
+            fields["box"], fields["end"] = (_box(row, region, size) for region in row.result_lift_xy)
+        elif kind not in SWIPES:
+            raise ValueError(f"{kind.name} needs a start and an end in result_lift_xy")
+    elif "point" in (*needs, *may) and row.result_touch_xy:
+        fields["box"] = _box(row, row.result_touch_xy, size)
+    elif "point" in needs:
+        raise ValueError(f"{kind.name} needs a box in result_touch_xy")
+    if fields and row.result_point_xy:
+        fields |= {"point": _box(row, row.result_point_xy, size)[:2], "recorded": True}
+    if kind == ActionType.REPLACE:
+        text = text or ""  # it clears the field
+    if keys and "keys" in (*needs, *may) and not valid_keys(kind, keys):
+        raise ValueError(
+            f"result_keys: {keys!r:.80} should look like 'Control+a Delete', or 'Shift' on a touch"
+        )
+    columns = ("text", "result_action_text", text), ("keys", "result_keys", keys)
+    for name, column, value in (*columns, ("by", "result_scroll_xy", row.result_scroll_xy)):
+        if name in needs and value is None:
+            raise ValueError(f"{kind.name} needs {column}")
+        fields[name] = value if name in (*needs, *may) else None
+    return Gold(kind, size, **fields)
 
 
-def _box(region: Any, size: tuple[int, int]) -> Box:
+def _box(row: _Row, region: Any, size: tuple[int, int]) -> Box:
     first, second = region if isinstance(region[0], tuple) else (region[:2], region[-2:])
-    if 0 < max(*first, *second) <= 1 and any(value % 1 for value in (*first, *second)):
+    fractions = 0 < max(*first, *second) <= 1 and any(value % 1 for value in (*first, *second))
+    if fractions and "format_version" not in row.model_fields_set:  # ours are pixels, even in the very corner
         raise ValueError(f"the box {list(region)} looks like fractions of the screen; give pixels")
     return on_screen(first, second, size)

@@ -1,14 +1,15 @@
 """Write episodes in the OmniGUI layout."""
 
 import json
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from focusgui.core.actions import SWIPES, TOUCHES
 from focusgui.core.episodes import Gold
 from focusgui.core.media import write_clip, write_sound
 from focusgui.core.observation import Observation
@@ -17,6 +18,7 @@ from focusgui.system.files import read_rows
 from focusgui.system.outputs import new_folder, replace_file, require_unused
 
 LOCK = ".lock"
+_KINDS = "png", "mp4", "wav"
 
 
 @dataclass(frozen=True)
@@ -33,73 +35,99 @@ def write(folder: Path, demonstrations: Iterable[Demonstration]) -> None:
     """A new dataset, which appears whole."""
     with new_folder(folder) as scratch:
         rows = [
-            _write_step(scratch, episode.app, episode.id, seen, gold)
+            write_step(scratch, episode.app, episode.id, seen, gold)
             | {"task_category_full": episode.dimension or "", "cue": cue or ""}
             for episode in demonstrations
             for seen, gold, cue in episode.steps
         ]
-        _write_index(scratch, rows)
+        write_index(scratch / INDEX, rows)
 
 
-class EpisodeWriter:
-    """Adds one episode to a new or existing dataset. The dataset is whole after every step."""
+class Draft:
+    """One episode for a new or existing dataset. Nothing of it is there until `commit`."""
 
-    def __init__(self, folder: Path, app: str) -> None:
-        if not (folder / MEDIA).is_dir():
-            require_unused(folder)
-        self.folder, self.app = folder, app
-        self.id = ""  # given with the first step
-        self._rows()  # a broken index is found before any work is spent
+    def __init__(self, dataset: Path, scratch: Path) -> None:
+        self.dataset, self.scratch = dataset, scratch
+        rows_of(dataset)  # a bad folder is found before any work is spent
 
-    def add(self, seen: Observation, gold: Gold) -> None:
-        media = self.folder / MEDIA / self.app / "media"
+    def put(self, index: int, seen: Observation) -> None:
+        _write_media(self.scratch, index, seen)
+
+    def commit(self, app: str, goal: str, golds: Sequence[Gold], left_out: Sequence[str]) -> str:
+        """Add the steps whose media were put, and return the episode's id."""
+        media, history = self.dataset / MEDIA / app / "media", [gold.action.to_history() for gold in golds]
         media.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / LOCK):  # several people may record into one folder
-            rows = self._rows()
-            if not self.id:
-                taken = {path.name for path in media.iterdir()} | {row.get("episode_id") for row in rows}
-                self.id = next(name for n in range(len(taken) + 1) if (name := f"T{n + 1:04d}") not in taken)
-            _write_index(self.folder, [*rows, _write_step(self.folder, self.app, self.id, seen, gold)])
+        with FileLock(self.dataset / LOCK):  # several people may record into one folder
+            rows = rows_of(self.dataset)
+            taken = {path.name for path in media.iterdir()} | {row.get("episode_id") for row in rows}
+            episode = next(name for n in count(1) if (name := f"T{n:04d}") not in taken)
+            with new_folder(media / episode) as folder:
+                for path in self.scratch.iterdir():
+                    if int(path.stem) <= len(golds):
+                        shutil.move(path, folder)
+            rows += [
+                _row(self.dataset, app, episode, goal, i, history[:i], gold) for i, gold in enumerate(golds)
+            ]
+            rows[-1]["left_out"] = left_out
+            write_index(self.dataset / INDEX, rows)
+        return episode
 
-    def _rows(self) -> list[Any]:
-        index = self.folder / INDEX
-        return [row for _, row in read_rows(index)] if index.exists() else []
+
+def rows_of(dataset: Path) -> list[Any]:
+    """Of a dataset that is being added to."""
+    if not (dataset / MEDIA).is_dir():
+        require_unused(dataset)
+    return [row for _, row in read_rows(dataset / INDEX)] if (dataset / INDEX).exists() else []
 
 
-def _write_index(folder: Path, rows: Iterable[Any]) -> None:
+def write_index(path: Path, rows: Iterable[Any]) -> None:
     lines = ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
-    replace_file(folder / INDEX, f"[\n{lines}\n]\n".encode())
+    replace_file(path, f"[\n{lines}\n]\n".encode())
 
 
-def _write_step(folder: Path, app: str, episode: str, seen: Observation, gold: Gold) -> dict[str, Any]:
-    root, media, index = folder / MEDIA, f"{app}/media/{episode}", seen.step
-    (root / media).mkdir(parents=True, exist_ok=True)
-    image, video, audio = (f"{media}/{index + 1}.{kind}" for kind in ("png", "mp4", "wav"))
-    seen.screenshot.save(root / image, compress_level=1)
-    if seen.clip is not None:
-        write_clip(root / video, seen.clip)
-    if seen.sound is not None:
-        write_sound(root / audio, seen.sound)
+def write_step(folder: Path, app: str, episode: str, seen: Observation, gold: Gold) -> dict[str, Any]:
+    """Write its media, and return its row."""
+    _write_media(folder / MEDIA / app / "media" / episode, seen.step, seen)
+    return _row(folder, app, episode, seen.goal, seen.step, seen.history, gold)
+
+
+def _write_media(folder: Path, index: int, seen: Observation) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    image, video, audio = (folder / f"{index + 1}.{kind}" for kind in _KINDS)
+    seen.screenshot.save(image, compress_level=1)
+    write_clip(video, seen.clip) if seen.clip else video.unlink(missing_ok=True)
+    write_sound(audio, seen.sound) if seen.sound is not None else audio.unlink(missing_ok=True)
+
+
+def _row(
+    folder: Path, app: str, episode: str, goal: str, index: int, history: Sequence[str], gold: Gold
+) -> dict[str, Any]:
+    media = f"{app}/media/{episode}"
+    names = (f"{media}/{index + 1}.{kind}" for kind in _KINDS)
+    image, video, audio = (name if (folder / MEDIA / name).exists() else "" for name in names)
     corners = [[box[:2], box[2:]] for box in (gold.box, gold.end) if box]
     return {
         "format_version": FORMAT_VERSION,
         "app": app,
         "episode_id": episode,
         "step_index": index,
-        "instruction": seen.goal,
-        "instruction_en": seen.goal,
+        "instruction": goal,
+        "instruction_en": goal,
         "image_path": image,
-        "video_path": "" if seen.clip is None else video,
-        "audio_path": "" if seen.sound is None else audio,
+        "video_path": video,
+        "audio_path": audio,
         "image_width": gold.size[0],
         "image_height": gold.size[1],
         "history_screenshot_path": f"{media}/{index - 1}.png" if index >= 2 else "",
         "action_history": [
             {"step_index": i, "action_text": text, "image_path": f"{media}/{i + 1}.png"}
-            for i, text in enumerate(seen.history)
+            for i, text in enumerate(history)
         ],
         "result_action_type": gold.type.value,
-        "result_touch_xy": json.dumps(corners[0]) if gold.type in TOUCHES else "",
-        "result_lift_xy": json.dumps(corners) if gold.type in SWIPES and corners else "",
+        "result_touch_xy": json.dumps(corners[0]) if len(corners) == 1 else "",
+        "result_lift_xy": json.dumps(corners) if len(corners) == 2 else "",
+        "result_point_xy": json.dumps(gold.point) if gold.recorded else "",
+        "result_scroll_xy": json.dumps(gold.by) if gold.by else "",
         "result_action_text": gold.text or "",
+        "result_keys": gold.keys or "",
     }

@@ -1,6 +1,6 @@
 """Things that can be observed and acted on."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from focusgui.core.choices import PhoneSound
 from focusgui.core.errors import FocusError
@@ -8,25 +8,24 @@ from focusgui.devices.base import Device
 
 
 def open_device(
-    name: str,
-    *,
-    allow: Sequence[str] = (),
-    headless: bool = True,
-    viewport: tuple[int, int] | None = None,
-    sound: PhoneSound | None = None,
+    name: str, *, headless: bool = True, sound: PhoneSound | None = None, **options: Any
 ) -> Device:
-    """`sandbox[:SEED]`, `browser:URL` or `android[:SERIAL]`. Of the options, only `sound` is a phone's."""
+    """`sandbox[:SEED]`, `browser:URL` or `android[:SERIAL]`. The `options` are `Browser`'s."""
     kind, _, detail = name.partition(":")
-    if kind == "sandbox":
-        from focusgui.devices.sandbox import Sandbox
-
-        return Sandbox(detail or 0, "test")
     if kind == "browser" and detail:
         from focusgui.devices.browser import Browser
 
-        return Browser(detail, allow, headless, viewport)
+        return Browser(detail, headless=headless, **options)
+    if kind not in ("sandbox", "android"):
+        raise FocusError(f"unknown device {name!r}; use sandbox[:SEED], browser:URL or android[:SERIAL]")
+    if unusable := [
+        option for option, value in options.items() if value and option not in ("allow", "viewport")
+    ]:
+        raise FocusError(f"only a browser takes {unusable[0]}")
     if kind == "android":
         from focusgui.devices.android import Android
 
         return Android(detail or None, sound)
-    raise FocusError(f"unknown device {name!r}; use sandbox[:SEED], browser:URL or android[:SERIAL]")
+    from focusgui.devices.sandbox import Sandbox
+
+    return Sandbox(detail or 0, "test")

@@ -13,6 +13,7 @@ from focusgui.core.episodes import Gold
 from focusgui.core.errors import DeviceError
 from focusgui.core.media import Clip, Sound
 from focusgui.core.observation import Observation
+from focusgui.devices.secrets import Secrets
 from focusgui.devices.tape import Tape
 
 WAIT = 2.0  # seconds that a waiting step lasts, in recordings and in runs alike
@@ -27,11 +28,16 @@ class Capture(NamedTuple):
 
 @dataclass(frozen=True)
 class Deed:
-    """Something that a person did, between two times of the monotonic clock."""
+    """Something that a person did, between two times of the monotonic clock.
+
+    It replaces every deed that began at the same time or later. So typing is reported again as it grows.
+    """
 
     began: float
     ended: float
-    gold: Gold | None  # None for typing a password, of which nothing may be kept
+    gold: Gold | None  # None where it cannot be saved
+    why: str = ""  # what could not be
+    secret: bool = False  # its picture and sound are not kept
 
 
 class Device(ABC):
@@ -42,11 +48,12 @@ class Device(ABC):
 
     def __init__(self) -> None:
         self.history: list[str] = []
+        self.secrets = Secrets()
         self._screens: dict[int, Image.Image] = {}  # of the latest steps
 
     def begin(self, goal: str) -> None:
         """Start an episode."""
-        self.goal, self.history = goal, []
+        self.goal, self.history = self.secrets.hide(goal), []
         self._screens.clear()
 
     def observe(self) -> Observation:
@@ -115,7 +122,10 @@ class LiveDevice(Device):
 
     @abstractmethod
     def watch(self) -> SimpleQueue[Deed]:
-        """Start to report what a person does. A run of typing is reported again whenever it grows."""
+        """Start to report what a person does."""
+
+    def retouch(self, until: float) -> None:
+        """Take the person's pointer out of the tape, once all deeds before `until` are reported."""
 
     def catch_up(self) -> None:
         """Return when all that the person has done so far is reported."""

@@ -2,7 +2,7 @@
 
 import math
 
-from focusgui.core.actions import ActionType, swipe_type
+from focusgui.core.actions import SCALE, ActionType, swipe_type
 from focusgui.core.boxes import Box, Pair, on_screen
 from focusgui.core.episodes import Gold
 
@@ -15,8 +15,16 @@ def stroke(start: Pair, end: Pair, seconds: float, size: tuple[int, int], target
     start, end = ((min(max(x, 0), size[0]), min(max(y, 0), size[1])) for x, y in (start, end))
     if math.dist(start, end) > SLOP * min(size):
         return Gold(swipe_type(end[0] - start[0], end[1] - start[1]), size, start * 2, end * 2)
-    box = on_screen(target[:2], target[2:], size) if target else start * 2
-    return Gold(ActionType.LONG_PRESS if seconds > HELD else ActionType.TAP, size, box)
+    return aimed(ActionType.LONG_PRESS if seconds > HELD else ActionType.TAP, start, size, target)
+
+
+def aimed(kind: ActionType, point: Pair, size: tuple[int, int], target: Box | None = None) -> Gold:
+    """An action at a point, in the box of the element there if that is known."""
+    box = on_screen(target[:2], target[2:], size) if target else (0, 0, *size)
+    # On the 0-1000 scale, a point at the very edge could be rounded out of its box.
+    margins = (min(side / SCALE, (box[i + 2] - box[i]) / 2) for i, side in enumerate(size))
+    x, y = (min(max(point[i], box[i] + margin), box[i + 2] - margin) for i, margin in enumerate(margins))
+    return Gold(kind, size, box if target else (x, y, x, y), point=(x, y), recorded=True)
 
 
 def added_text(before: str, after: str) -> str:

@@ -1,4 +1,4 @@
-"""A live device's latest picture and sound, stamped with the monotonic clock as they arrive."""
+"""A live device's latest picture and sound, stamped with the monotonic clock."""
 
 import io
 import threading
@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from functools import cache
+from operator import itemgetter
 
 import av
 import numpy as np
@@ -28,9 +29,10 @@ class Tape:
         self.started = threading.Event()  # set by the first frame
         self.fault: Exception | None = None  # why the device stopped sending
 
-    def add_frame(self, jpeg: bytes) -> None:
+    def add_frame(self, jpeg: bytes, stamp: float | None = None) -> None:
         with self._lock:
-            self._frames.append((now := time.monotonic(), jpeg))
+            now = stamp or time.monotonic()
+            self._frames.append((max(now, self._frames[-1][0]) if self._frames else now, jpeg))
             # A still screen sends nothing, so one old frame stays.
             while len(self._frames) > 1 and self._frames[1][0] < now - SECONDS:
                 self._frames.popleft()
@@ -64,9 +66,17 @@ class Tape:
         if self.fault:
             raise self.fault
 
+    def frames(self, start: float, end: float) -> list[tuple[float, bytes]]:
+        with self._lock:
+            return [frame for frame in self._frames if start < frame[0] <= end]
+
+    def rewrite(self, start: float, end: float, frames: list[tuple[float, bytes]]) -> None:
+        with self._lock:
+            kept = [frame for frame in self._frames if not start < frame[0] <= end]
+            self._frames = deque(sorted(kept + frames, key=itemgetter(0)))
+
     def screen_at(self, moment: float) -> Image.Image:
-        [jpeg] = self._held([moment])
-        return Image.open(io.BytesIO(jpeg)).convert("RGB")
+        return Image.open(io.BytesIO(self.held([moment])[0])).convert("RGB")
 
     def between(self, start: float, end: float) -> tuple[Clip | None, Sound | None]:
         """Spans that adjoin share no sample and miss none."""
@@ -74,10 +84,10 @@ class Tape:
         with self._lock:
             pieces = [piece for stamp, piece in self._sounds if start < stamp <= end]
         moments = [end - tick / CLIP_RATE for tick in range(int((end - start) * CLIP_RATE), -1, -1)]
-        frames = tuple(map(cache(_small), self._held(moments))) if self.started.is_set() else ()
+        frames = tuple(map(cache(_small), self.held(moments))) if self.started.is_set() else ()
         return Clip(frames) if frames else None, np.concatenate(pieces) if pieces else None
 
-    def _held(self, moments: list[float]) -> list[bytes]:
+    def held(self, moments: list[float]) -> list[bytes]:
         with self._lock:
             stamps, frames = zip(*self._frames, strict=True)
         return [frames[max(0, bisect_right(stamps, moment) - 1)] for moment in moments]

@@ -3,24 +3,38 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from focusgui.backbones.base import Backbone
-from focusgui.core.actions import SCALE, SWIPES, TOUCHES, TYPES, Action, ActionType, Point, swipe_type
+from focusgui.core.actions import (
+    FORMS,
+    SCALE,
+    SWIPES,
+    TYPES,
+    Action,
+    ActionType,
+    json_name,
+    swipe_type,
+)
 from focusgui.core.errors import FocusError
 from focusgui.engine.decode import MAX_TOKENS, Writer, decode
 from focusgui.engine.suffix import Prompts
 
+_STRINGS = "text", "keys"
 _STRING = re.compile(r'(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 
 
 class Schema:
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: Backbone, kinds: Sequence[ActionType] = TYPES) -> None:
         self.backbone, self.spell = backbone, backbone.spell
         self.digits = [self.spell(str(digit))[-1] for digit in range(10)]
-        self.openings = {kind: self.spell(_opening(kind)) for kind in TYPES}
+        self.openings = {kind: self.spell(_opening(kind)) for kind in kinds}
         following = defaultdict(set)
         for ids in self.openings.values():
             for length, token in enumerate(ids):
@@ -33,10 +47,10 @@ class Schema:
 
     @torch.no_grad()
     def type_scores(self, prompts: Prompts) -> Tensor:
-        """Log-probabilities (B, 13) of the action types, among valid actions only."""
+        """Log-probabilities (B, kinds) of the action types, among valid actions only."""
         states = torch.stack(prompts.states_before([[*self.path, 0]] * len(prompts.steps)))
         logits = self.backbone.logits(states[:, [len(fork) for fork in self.forks]]).cpu()
-        scores = torch.zeros(len(states), len(TYPES))
+        scores = torch.zeros(len(states), len(self.openings))
         for at_fork, (fork, tokens) in zip(logits.unbind(1), self.forks.items(), strict=True):
             chances = at_fork[:, tokens].log_softmax(-1)
             for column, ids in enumerate(self.openings.values()):
@@ -46,34 +60,41 @@ class Schema:
 
     def actions(self, prompts: Prompts, kinds: dict[int, ActionType]) -> dict[int, Action]:
         """Whole actions of the given types, for some rows of a batch."""
-        with_arguments = (*TOUCHES, *SWIPES, ActionType.INPUT)
-        written = decode(
-            prompts, {row: self._write(kind) for row, kind in kinds.items() if kind in with_arguments}
-        )
+        writers = {row: self._write(kind) for row, kind in kinds.items() if FORMS[kind].needs}
+        written = decode(prompts, writers)
         return {row: written.get(row, Action(kind)) for row, kind in kinds.items()}
 
     def _write(self, kind: ActionType) -> Writer[Action]:
-        """The arguments of a touch, a swipe or an input."""
-        due = list(self.openings[kind])
-        if kind == ActionType.INPUT:
-            return Action(kind, text=(yield from self._text(due)))
-        if kind in TOUCHES:
-            return Action(kind, (yield from self._point(due, "]}")))
-        start = yield from self._point(due, '],"end_coordinate":[')
-        end = yield from self._point(due, "]}")
+        """The arguments that the type needs. Text and keys come last."""
+        due, needs = list(self.openings[kind]), FORMS[kind].needs
+        found: dict[str, Any] = {}
+        for name, following in zip_longest(needs, needs[1:]):
+            if name in _STRINGS:
+                found[name] = yield from self._text(due)
+            else:
+                opener = '"' if following in _STRINGS else "["
+                after = f'],"{json_name(kind, following)}":{opener}' if following else "]}"
+                read = self._signed if name == "by" else self._number
+                found[name] = (yield from read(due, ",")), (yield from read(due, after))
+        action = Action(kind, **found)
         # A path that runs against the swipe's own direction is no valid swipe.
-        valid = start != end and swipe_type(end[0] - start[0], end[1] - start[1]) == kind
-        return Action(kind, start, end) if valid else Action(kind, *SWIPES[kind])
+        if kind in SWIPES and action.point and action.end:
+            travel = action.end[0] - action.point[0], action.end[1] - action.point[1]
+            return action if any(travel) and swipe_type(*travel) == kind else Action(kind, *SWIPES[kind])
+        return action
 
-    def _point(self, due: list[int], after: str) -> Writer[Point]:
-        return (yield from self._number(due, ",")), (yield from self._number(due, after))
+    def _signed(self, due: list[int], after: str) -> Writer[int]:
+        logits, minus = (yield due[:]), self.spell("-")[-1]
+        due[:] = [minus] if logits[minus] > logits[self.digits].max() else []
+        return (-1 if due else 1) * (yield from self._number(due, after, 9999, None if due else logits))
 
-    def _number(self, due: list[int], after: str) -> Writer[int]:
-        """A number up to SCALE. `due` holds chosen tokens that the model has yet to be fed."""
+    def _number(self, due: list[int], after: str, most: int = SCALE, logits: Any = None) -> Writer[int]:
+        """`due` holds chosen tokens that the model has yet to be fed. With none, give its `logits`."""
         closing, written = self.spell(after), ""
-        while written != "0" and (digits := [d for d in range(10) if int(f"{written}{d}") <= SCALE]):
-            logits = yield due.copy()
-            due.clear()
+        while written != "0" and (digits := [d for d in range(10) if int(f"{written}{d}") <= most]):
+            if due:
+                logits = yield due.copy()
+                due.clear()
             digit = digits[int(logits[[self.digits[d] for d in digits]].argmax())]
             if written and logits[closing[0]] >= logits[self.digits[digit]]:
                 break
@@ -99,5 +120,5 @@ class Schema:
 
 def _opening(kind: ActionType) -> str:
     """The JSON of an action as far as its type decides it."""
-    text = Action(kind, (0, 0), (0, 0), "").to_json()
-    return text.removesuffix('"}') if kind == ActionType.INPUT else "".join(text.partition("[")[:2])
+    text = replace(Action(kind), **{n: "" if n in _STRINGS else (0, 0) for n in FORMS[kind].needs}).to_json()  # type: ignore[arg-type]
+    return "".join(text.partition("[")[:2]) if "[" in text else text.removesuffix('"}')

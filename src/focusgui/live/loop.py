@@ -3,24 +3,24 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
 from focusgui.core.actions import Action, ActionType
-from focusgui.core.episodes import Gold
-from focusgui.core.errors import FocusError, HandOver
+from focusgui.core.errors import DeviceError, FocusError, HandOver
 from focusgui.core.media import audible, differ
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Policy
-from focusgui.datasets.writer import EpisodeWriter
 from focusgui.devices import open_device
 from focusgui.devices.base import Device
-from focusgui.scoring.predictions import PREDICTIONS, to_line
-from focusgui.scoring.results import RUN, write_summary
+from focusgui.devices.secrets import Secrets
+from focusgui.live.journal import Journal
 from focusgui.system.outputs import require_unused
 from focusgui.system.progress import console, note
 
@@ -76,49 +76,49 @@ def run(
     dry_run: bool = False,
     confirm: bool | Callable[[Action], bool] | None = None,
     show: Callable[[Turn], object] | None = None,
+    **options: Any,
 ) -> Run:
     """Run one task, and save it as an episode in the new folder `out`. The sandbox brings its own goal.
 
     `confirm` asks before each action but a wait; by default it does on a real phone. A dry run waits as
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
+    `options` go to `open_device`.
     """
     if out is not None:
         require_unused(Path(out))
-    if isinstance(device, str):
-        with open_device(device) as opened:
-            return run(
-                goal, policy, opened, out, max_steps=max_steps, dry_run=dry_run, confirm=confirm, show=show
-            )
-    if not (goal := goal or device.goal).strip():
+    brought = device.startswith("sandbox") if isinstance(device, str) else device.goal
+    if not (goal or "").strip() and not brought:
         raise FocusError("give a goal")
-    if not callable(confirm):
-        confirm = _ask if (device.confirms if confirm is None else confirm) else lambda _: True
-    result, patience, journal = Run(), _Patience(), _Journal(Path(out), device.name) if out else None
-    device.begin(goal)
+    result, journal = Run(), Journal(Path(out)) if out else None
+    goal = goal and Secrets(options.get("secrets")).hide(goal)  # it is saved even if the device fails to open
     try:
-        for step in range(max_steps):
-            started = time.perf_counter()
-            seen = device.observe()
-            observed = time.perf_counter()
-            decision = policy.act(seen)
-            seconds = {"observe": observed - started, "model": time.perf_counter() - observed}
-            result.turns.append(turn := Turn(step, decision, seconds, audible(seen.sound)))
-            try:
-                if show:
-                    show(turn)
-                ending = _carry_out(turn, seen, device, patience, dry_run, confirm)
-            finally:
-                if journal:
-                    journal.add(seen, turn)
-            if ending:
-                result.outcome, result.reason = ending
-                break
+        with open_device(device, **options) if isinstance(device, str) else nullcontext(device) as device:
+            device.begin(goal or device.goal)
+            goal = device.goal
+            if not callable(confirm):
+                confirm = _ask if (device.confirms if confirm is None else confirm) else lambda _: True
+            carry_out = partial(_carry_out, device, _Patience(), dry_run, confirm)
+            for step in range(max_steps):
+                seen, turn = _decide(step, device, policy)
+                result.turns.append(turn)
+                try:
+                    if show:
+                        show(turn)
+                    ending = carry_out(turn, seen)
+                finally:
+                    if journal:
+                        journal.add(device.name, seen, turn.decision, turn.seconds)
+                if ending:
+                    result.outcome, result.reason = ending
+                    break
     except HandOver as error:
         result.outcome, result.reason = Outcome.HANDED_OVER, str(error)
     except KeyboardInterrupt:
         result.outcome = Outcome.INTERRUPTED
     except Exception as error:
-        if journal:
+        if journal and (
+            isinstance(device, Device) or isinstance(error, DeviceError)
+        ):  # a bad option is no run
             journal.close(goal, "error", str(error), policy)
         raise
     if journal:
@@ -126,13 +126,22 @@ def run(
     return result
 
 
+def _decide(step: int, device: Device, policy: Policy) -> tuple[Observation, Turn]:
+    started = time.perf_counter()
+    seen = device.observe()
+    observed = time.perf_counter()
+    decision = policy.act(seen)
+    seconds = {"observe": observed - started, "model": time.perf_counter() - observed}
+    return seen, Turn(step, decision, seconds, audible(seen.sound))
+
+
 def _carry_out(
-    turn: Turn,
-    seen: Observation,
     device: Device,
     patience: "_Patience",
     dry_run: bool,
     confirm: Callable[[Action], bool],
+    turn: Turn,
+    seen: Observation,
 ) -> tuple[Outcome, str] | None:
     """Act, unless something speaks against it. Return the run's end, if this is it."""
     if (action := turn.decision.action) is None:
@@ -186,33 +195,4 @@ class _Patience:
 
 def _alike(first: Action, second: Action) -> bool:
     near = math.dist(first.point or (0, 0), second.point or (0, 0)) <= SAME_PLACE
-    return near and (first.type, first.text) == (second.type, second.text)
-
-
-class _Journal:
-    """Saves steps while the run goes on. A step whose action was not carried out is saved as a wait."""
-
-    def __init__(self, folder: Path, app: str) -> None:
-        self.writer, self.pool = EpisodeWriter(folder, app), ThreadPoolExecutor(1)
-        self.saves: list[Future[None]] = []
-
-    def add(self, seen: Observation, turn: Turn) -> None:
-        for save in self.saves[-2:-1]:  # so that a full disk stops the run
-            save.result()
-        self.saves.append(self.pool.submit(self._save, seen, turn))
-
-    def _save(self, seen: Observation, turn: Turn) -> None:
-        taken = turn.decision.action if "act" in turn.seconds else None
-        self.writer.add(seen, Gold.of(taken or Action(ActionType.NONE), seen.screenshot.size))
-        with (self.writer.folder / PREDICTIONS).open("a", encoding="utf-8") as file:
-            file.write(
-                to_line((self.writer.app, self.writer.id, turn.step), turn.decision, seconds=turn.seconds)
-            )
-
-    def close(self, goal: str, outcome: str, reason: str, policy: Policy) -> None:
-        self.pool.shutdown()
-        for save in self.saves:
-            save.result()
-        if self.saves:
-            summary = {"goal": goal, "outcome": outcome, "reason": reason, "settings": policy.describe()}
-            write_summary(self.writer.folder / RUN, summary)
+    return near and replace(first, point=None, end=None) == replace(second, point=None, end=None)

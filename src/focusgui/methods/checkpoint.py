@@ -15,7 +15,7 @@ from focusgui.scoring.metrics import HEADLINE, Metrics
 from focusgui.system.files import could_be_hub_id, read_versioned
 from focusgui.system.outputs import new_folder, replace_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
 CARD = "README.md"

@@ -18,7 +18,7 @@ from focusgui.core.settings import Training
 from focusgui.engine.attention import Past, Prefill, run
 from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
-from focusgui.engine.suffix import action_losses, target_ids
+from focusgui.engine.suffix import action_losses
 from focusgui.methods.base import Examples, Optimise
 from focusgui.methods.steered import Steered, Steering
 from focusgui.system import processes
@@ -67,7 +67,7 @@ class Lora(Steered):
     def _losses(self, steps: Sequence[Step], batch: Sequence[int]) -> Iterator[Tensor]:
         own = [steps[row] for row in batch if row in processes.mine(len(steps))]
         for step, encoded in zip(own, self.engine.encoded(own), strict=True):
-            target = target_ids(self.backbone, step.gold.action)
+            target = self.target(step.gold)
             with self.applied():
                 states = self._run(encoded, target[:-1], Prefill())
             yield action_losses(self.backbone, [states[-len(target) :]], [target])

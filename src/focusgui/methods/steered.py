@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import torch
 
-from focusgui.core.actions import TYPES
+from focusgui.core.actions import TYPES, ActionType
 from focusgui.core.episodes import Gold, Step
 from focusgui.core.policy import Decision
 from focusgui.engine.decode import decode, write_freely
@@ -24,6 +24,13 @@ class Steered(Method):
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
         return []
 
+    def target(self, gold: Gold) -> list[int]:
+        """The tokens that the decoder should write. In the paper, typing has no point."""
+        action = gold.action
+        if action.type == ActionType.INPUT and not self.settings.web_actions:
+            action = replace(action, point=None)
+        return target_ids(self.backbone, action)
+
     @contextmanager
     def steered(self, steps: Sequence[Encoded]) -> Iterator[Steering]:
         nothing = torch.zeros(len(steps), 1, self.backbone.width)
@@ -40,7 +47,7 @@ class Steered(Method):
         return [Decision(outputs[row]) for row in rows]
 
     def log_likelihoods(self, steps: Sequence[Encoded], gold: Gold) -> list[float]:
-        targets = [target_ids(self.backbone, gold.action)] * len(steps)
+        targets = [self.target(gold)] * len(steps)
         with self.steered(steps) as (prompts, _):
             losses = action_losses(self.backbone, prompts.states_before(targets), targets)
         return (-losses * len(targets[0])).tolist()

@@ -3,15 +3,16 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from focusgui.core.choices import Rule
-from focusgui.core.episodes import Episode, StepKey
+from focusgui.core.episodes import Episode, StepKey, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.omnigui import INDEX, MEDIA
+from focusgui.datasets.omnigui import INDEX, MEDIA, UNTAKEN, read
+from focusgui.datasets.rows import Problems
 from focusgui.scoring.metrics import Run, Verdict, episode_metrics, judge
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
 from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
@@ -106,10 +107,20 @@ def _add(
     outcome = summary.get("outcome", "cut short") if live else None
     result = Result(name, summary.get("rule", "default"), summary.get("settings", {}), outcome, variant)
     result = results.setdefault(group, result)
-    episodes = load_episodes(folder) if live else episodes or read_episodes(folder)
+    episodes = _run(folder) if live else episodes or read_episodes(folder)
     if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():
         raise FocusError(f"the data of {folder} is no longer in {first.root}; say where it is with --data")
     result.lines.append(lines := {line.key: line for line in read_lines(folder)})
     result.runs.append(judge(episodes, {key: line.output for key, line in lines.items()}, result.rule))
     if len(result.runs[-1]) != len(result.runs[0]):
         raise FocusError(f"the seeds in {group} were evaluated on different episodes")
+
+
+def _run(folder: Path) -> list[Episode]:
+    """With its last step even if that was not carried out."""
+    problems = Problems()
+    parts = [
+        e for name in (INDEX, UNTAKEN) if (folder / name).exists() for e in read(folder / name, problems)
+    ]
+    problems.require_none()
+    return [replace(parts[0], steps=tuple(steps_of(parts)))]

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from focusgui.core.actions import parse_action
+from focusgui.core.actions import Action, Point, parse_action
 from focusgui.core.boxes import to_scale
 from focusgui.core.episodes import Step
 from focusgui.core.media import open_container, read_clip, read_image, read_sound, write_clip, write_sound
@@ -19,6 +19,7 @@ from focusgui.scoring.metrics import Verdict
 from focusgui.scoring.predictions import Prediction
 from focusgui.system.progress import track
 
+ARROW = 100  # on the 0-1000 scale
 LONGER_SIDE = 1400  # pixels: a larger screenshot is halved until it fits
 SECONDS, CLIP_PIXELS = 30, 360 * 800  # of media that browsers cannot play as they are
 
@@ -61,13 +62,24 @@ def _describe(verdict: Verdict, line: Prediction | None) -> dict[str, Any]:
         "type": gold.type.name,
         "gold": gold.action.to_history(),
         "box": gold.box and to_scale(gold.box, gold.size),
-        "goldEnd": gold.action.end,
+        "goldEnd": _end(gold.action),
         "predicted": action and action.to_history(),
         "point": action and action.point,
-        "end": action and action.end,
+        "end": action and _end(action),
         "exact": verdict.exact,
         "typeMatch": verdict.type_match,
     } | (line.model_dump(exclude={"app", "episode_id", "step_index"}) if line else {})
+
+
+def _end(action: Action) -> Point | None:
+    """A scroll is drawn as a short arrow in its direction."""
+    if not (action.point and action.by and any(action.by)):
+        return action.end
+    x, y = (
+        round(at + ARROW * by / max(map(abs, action.by)))
+        for at, by in zip(action.point, action.by, strict=True)
+    )
+    return x, y
 
 
 def _picture(target: Path, source: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from focusgui.core.actions import TOUCHES, parse_action
+from focusgui.core.actions import TOUCHES, WEB_TYPES, parse_action
 from focusgui.core.choices import Rule
 from focusgui.core.episodes import Episode, Step
 from focusgui.core.errors import FocusError
@@ -53,10 +53,11 @@ def judge(episodes: Sequence[Episode], outputs: Outputs, rule: Rule = "default")
 
 
 def _verdict(step: Step, output: str | None, rule: Rule) -> Verdict:
-    action = parse_action(output or "")
-    if action is None:
+    action, gold = parse_action(output or ""), step.gold
+    if rule != "default" and (gold.type in WEB_TYPES or gold.keys):
+        raise FocusError(f"{step} is {gold.action.to_history()}, which only the `default` rule can score")
+    if action is None or (rule != "default" and action.type in WEB_TYPES):
         return Verdict(step, output is not None, False, False, False)
-    gold = step.gold
     return Verdict(step, True, action.complete, same_type(action, gold, rule), is_exact(action, gold, rule))
 
 

@@ -1,6 +1,7 @@
 """When a predicted action counts as right, under our rule and each benchmark's own."""
 
 import math
+from dataclasses import replace
 
 from rapidfuzz.distance import Levenshtein
 
@@ -11,6 +12,7 @@ from focusgui.core.episodes import Gold
 
 POINT_RADIUS = 140  # on the 0-1000 scale, for a gold point that has no box
 SMALL_RADIUS = 40  # in AgentCPM-GUI's scorer for AndroidControl
+SCROLL_SLACK = 0.5  # of the gold scroll's length
 _CPM = ("aitz", "cagui", "androidcontrol-cpm")
 _STOPS = (ActionType.NONE, ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE)
 # OmniGUI's released scorer has no exact match for these; the paper's scorer added one for NONE.
@@ -21,7 +23,7 @@ _NEVER_EXACT = {
 _CPM_MEANING = "AgentCPM-GUI's scorer: text matches by containment, and stops match waits. A touch is in "
 _AITZ_MEANING = _CPM_MEANING + "a grown element that holds the gold point, or within 0.14 of that point."
 MEANINGS: dict[Rule, str] = {
-    "default": "A touch is inside the box, text is equal but for case, and others have the right type.",
+    "default": "Points are inside their boxes, text and keys are equal, and a scroll is off by at most half.",
     "omnigui": "OmniGUI's scorer: waits, double taps and swipes never match; text matches by containment.",
     "paper": "OmniGUI's scorer, except that waits match.",
     "aitz": _AITZ_MEANING,
@@ -49,6 +51,8 @@ def same_type(action: Action, gold: Gold, rule: Rule = "default") -> bool:
 def is_exact(action: Action | None, gold: Gold, rule: Rule = "default") -> bool:
     if action is None or not same_type(action, gold, rule) or gold.type in _NEVER_EXACT.get(rule, ()):
         return False
+    if rule == "default":
+        return _same_arguments(action, gold)
     if gold.type in TOUCHES:
         return action.point is not None and _touches(action.point, gold, rule)
     if gold.type == ActionType.INPUT:
@@ -56,9 +60,25 @@ def is_exact(action: Action | None, gold: Gold, rule: Rule = "default") -> bool:
     return gold.type not in SWIPES or action.type == gold.type
 
 
+def _same_arguments(action: Action, gold: Gold) -> bool:
+    if gold.type in SWIPES:
+        return True
+    if not action.complete or _chords(action.keys) != _chords(gold.keys):
+        return False
+    if action.point and gold.box and not hits(action.point, gold):
+        return False
+    if action.end and not hits(action.end, replace(gold, box=gold.end)):
+        return False
+    if action.by and gold.by:
+        return math.dist(to_pixels(action.by, gold.size), gold.by) <= SCROLL_SLACK * math.hypot(*gold.by)
+    return (action.text or "").strip().casefold() == (gold.text or "").strip().casefold()
+
+
+def _chords(keys: str | None) -> list[list[str]]:
+    return [sorted(chord.split("+")) for chord in (keys or "").split()]
+
+
 def _types(typed: str, wanted: str, rule: Rule) -> bool:
-    if rule == "default":
-        return typed.casefold() == wanted.casefold()
     if rule == "androidcontrol":
         return typed == wanted
     if rule == "odyssey":

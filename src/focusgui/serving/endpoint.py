@@ -11,7 +11,7 @@ from focusgui.core.episodes import Step
 from focusgui.core.errors import FocusError, explain, needs
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Policy
-from focusgui.core.prompt import SYSTEM
+from focusgui.core.prompt import SYSTEM, WEB_ACTIONS
 from focusgui.core.settings import Inputs
 from focusgui.datasets.steps import observe, read_media
 from focusgui.serving.wire import to_parts
@@ -31,7 +31,10 @@ class EndpointError(FocusError):
 
 
 class Endpoint(Policy):
-    """`url` ends in /v1. The model defaults to the first that it lists, and the key to FOCUSGUI_API_KEY."""
+    """`url` ends in /v1. The model defaults to the first that it lists, and the key to FOCUSGUI_API_KEY.
+
+    With `web_actions`, the prompt offers those as well as OmniGUI's 13.
+    """
 
     def __init__(
         self,
@@ -40,7 +43,9 @@ class Endpoint(Policy):
         api_key: str | None = None,
         timeout: float = 120,
         retries: int = 3,
+        web_actions: bool = False,
     ) -> None:
+        self.system = SYSTEM + WEB_ACTIONS * web_actions
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise FocusError("an endpoint's address looks like http://127.0.0.1:8000/v1")
@@ -66,7 +71,7 @@ class Endpoint(Policy):
             "decoding": "the server's",
             "endpoint": self.url,
             "model": self.model,
-            "system": SYSTEM,
+            "system": self.system,
         }
 
     def _predict(self, step: Step) -> Decision:
@@ -79,7 +84,7 @@ class Endpoint(Policy):
             ) from error
 
     def _ask(self, parts: list[dict[str, Any]]) -> Decision:
-        messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": parts}]
+        messages = [{"role": "system", "content": self.system}, {"role": "user", "content": parts}]
         options = {"model": self.model, "messages": messages, "temperature": 0, "max_tokens": MAX_TOKENS}
         with self._asking():
             if self.dashscope:

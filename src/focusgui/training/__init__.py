@@ -51,6 +51,8 @@ def train(
     training = kind.settings_for(method, paper_settings, **settings)
     train_episodes, dev_episodes = divide(load_episodes(data), dev)
     steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
+    if any(step.gold.action.for_the_web for step in steps + dev_steps):
+        training = training.model_copy(update={"web_actions": True})
     if out is not None:
         require_unused(Path(out))
     if not isinstance(backbone, Engine):

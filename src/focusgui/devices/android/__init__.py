@@ -18,6 +18,8 @@ from focusgui.system.progress import note
 SETTLE = 0.7  # seconds; Android's transitions take up to half of one
 SWIPE_MILLISECONDS = 400
 KEYS = {ActionType.BACK: "KEYCODE_BACK", ActionType.HOME: "KEYCODE_HOME"}
+NAMED_KEYS = {"Enter": "ENTER", "Tab": "TAB", "Escape": "ESCAPE", "Backspace": "DEL", "Space": "SPACE"}
+NAMED_KEYS |= {f"Arrow{way}": f"DPAD_{way.upper()}" for way in ("Up", "Down", "Left", "Right")}
 
 
 class Android(LiveDevice):
@@ -45,10 +47,20 @@ class Android(LiveDevice):
         return image
 
     def send(self, action: Action) -> None:
-        if action.type in KEYS:
+        pressed = (action.keys or "").split()
+        if action.type == ActionType.KEY and all(key in NAMED_KEYS for key in pressed):
+            self.adb.input("keyevent", *(f"KEYCODE_{NAMED_KEYS[key]}" for key in pressed))
+        elif action.type == ActionType.DRAG and action.point and action.end and not pressed:
+            self.adb.input("draganddrop", *self._pixels(action.point), *self._pixels(action.end))
+        elif action.for_the_web:
+            raise DeviceError(f"a phone cannot do {action.to_history():.200}; only a browser can")
+        elif action.type in KEYS:
             self.adb.input("keyevent", KEYS[action.type])
         elif action.type == ActionType.INPUT:
-            self._type(action.text or "")
+            text = self.secrets.reveal(action.text or "")  # a phone has none, so a name is an error
+            if action.point:
+                self.send(Action(ActionType.TAP, action.point))
+            self._type(text)
         elif action.point:
             x, y = self._pixels(action.point)
             if action.type in SWIPES and action.end:
@@ -88,7 +100,7 @@ class Android(LiveDevice):
         if not self.tape.started.wait(scrcpy.PATIENCE):
             raise DeviceError("scrcpy sends no picture; wake and unlock the phone")
         self._watcher = self._watcher or Watcher(self.adb, self.tape)
-        self._watcher.deeds = SimpleQueue()
+        self._watcher.reset()
         return self._watcher.deeds
 
     def catch_up(self) -> None:

@@ -1,8 +1,10 @@
 """A person's deeds on a phone: touches from `getevent`, and boxes and typed text from the view hierarchy."""
 
+import math
 import re
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
@@ -16,9 +18,12 @@ from focusgui.devices.android.adb import PATIENCE, Adb, reaching
 from focusgui.devices.base import Deed
 from focusgui.devices.gestures import added_text, stroke
 from focusgui.devices.tape import Tape
-from focusgui.system.progress import note
 
 EDGE = 0.03  # of the screen: a swipe from here is the system's gesture for back or home
+DOUBLE_TAP = 0.35  # seconds within which two taps are one
+# Settings that show each character of a password for a moment, and that mark the finger's place.
+TELLTALES = "show_password", "show_touches", "pointer_location"
+UNREAD = "typing that could not be read in time (pause for two seconds after typing)"
 PAUSE = 0.5  # seconds without a touch, after which the hierarchy is read
 
 
@@ -79,9 +84,10 @@ class Watcher:
         node, *ends = touchscreen(adb.shell("getevent", "-lp"))
         sides = re.findall(r"(\d+)x(\d+)", adb.shell("wm", "size"))[-1]  # an override comes last
         self._display = int(sides[0]), int(sides[1])
-        # Android shows each character of a password for a moment.
-        self._showed = adb.shell("settings", "get", "system", "show_password")
-        adb.shell("settings", "put", "system", "show_password", 0)
+        self._settings = {name: adb.shell("settings", "get", "system", name) for name in TELLTALES}
+        for name in TELLTALES:
+            adb.shell("settings", "put", "system", name, 0)
+        self._previous: Deed | None = None
         self._touches, self._closed = SimpleQueue[Touch](), False
         self._view = self._read_view()
         self._last = self._typing = 0.0  # when the last touch ended, and when typing not yet read began
@@ -93,8 +99,9 @@ class Watcher:
     def close(self) -> None:
         self._closed = True
         self._events.close()
-        restore = ("delete", "system", "show_password") if self._showed == "null" else None
-        self.adb.shell("settings", *(restore or ("put", "system", "show_password", self._showed)))
+        for name, value in self._settings.items():
+            restore = ("delete", "system", name) if value == "null" else ("put", "system", name, value)
+            self.adb.shell("settings", *restore)
 
     def catch_up(self) -> None:
         deadline = time.monotonic() + PATIENCE
@@ -128,11 +135,25 @@ class Watcher:
                 self._typing = self._typing or touch.began
             else:
                 if self._typing:
-                    note("The typed text could not be read in time. Pause for two seconds after typing.")
-                    self.deeds.put(Deed(self._typing, self._last, None))
+                    self._report(Deed(self._typing, self._last, None, UNREAD, secret=True))
                 self._typing, self._field = 0.0, None
-                self.deeds.put(self._deed(touch, display, self._view.targets if fresh else []))
+                self._report(self._deed(touch, display, self._view.targets if fresh else []))
             self._last = touch.ended or 0
+
+    def _report(self, deed: Deed) -> None:
+        """Typing that goes on, and the second of two taps, replace the deed before."""
+        last, kind = self._previous, deed.gold and deed.gold.type
+        if last and last.gold and deed.gold and last.gold.type == kind:
+            apart = math.dist(last.gold.action.point or (0, 0), deed.gold.action.point or (0, 0))
+            if kind == ActionType.INPUT:
+                deed = replace(deed, began=last.began)
+            elif kind == ActionType.TAP and deed.began - last.ended < DOUBLE_TAP and apart < 30:
+                deed = Deed(last.began, deed.ended, replace(last.gold, type=ActionType.DOUBLE_TAP))
+        self._previous = deed
+        self.deeds.put(deed)
+
+    def reset(self) -> None:
+        self.deeds, self._previous, self._field = SimpleQueue(), None, None
 
     def _refresh(self) -> None:
         self._view = self._read_view()
@@ -140,7 +161,7 @@ class Watcher:
             text, size = self._view.text, self.tape.screen_at(self._typing).size
             typed = None if text is None else added_text(self._field or "", text)
             gold = None if typed is None else Gold(ActionType.INPUT, size, text=typed)
-            self.deeds.put(Deed(self._typing, self._last, gold))
+            self._report(Deed(self._typing, self._last, gold, "" if gold else "a password", secret=not gold))
             self._typing = 0.0
 
     def _deed(self, touch: Touch, display: tuple[int, ...], targets: list[Box]) -> Deed:

@@ -1,5 +1,6 @@
 """Find and start Chromium."""
 
+import os
 import shutil
 from typing import Any
 
@@ -7,10 +8,14 @@ from focusgui.core.errors import DeviceError, explain, needs
 from focusgui.system.progress import note
 
 with needs("browser"):
-    from playwright.async_api import Browser, Error, Playwright
+    from playwright.async_api import Browser, Playwright
+    from playwright.async_api import Error as Error
+    from playwright.async_api import async_playwright as async_playwright
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 INSTALL = "install it with `apt install chromium` or `playwright install chromium`"
+TITLE = "FocusGUI-listens"  # a tab has it for a moment, so that its sound is captured with no dialog
+LISTEN = f"--auto-select-tab-capture-source-by-title={TITLE}"
 
 
 def find_chromium() -> str | None:
@@ -18,19 +23,21 @@ def find_chromium() -> str | None:
     return next(filter(None, map(shutil.which, PROGRAMS)), None)
 
 
-async def launch(playwright: Playwright, headless: bool, title: str, sandbox: bool = True) -> Browser:
-    """A browser in which the tab named `title` can be captured with no dialog."""
+async def launch(playwright: Playwright, headless: bool, sandbox: bool = True) -> Browser:
     options: dict[str, Any] = {
         "executable_path": find_chromium(),
         "channel": "chromium",  # the whole browser: the headless shell cannot capture
         "headless": headless,
         "chromium_sandbox": sandbox,
+        # With a display, even a headless capture lists its windows, which can crash on a bare X server.
+        "env": {name: value for name, value in os.environ.items() if not (headless and name == "DISPLAY")},
         "handle_sigint": False,
         "ignore_default_args": ["--mute-audio"],  # a muted tab is captured as silence
         "args": [
-            f"--auto-select-tab-capture-source-by-title={title}",
+            LISTEN,
             "--autoplay-policy=no-user-gesture-required",
             "--hide-scrollbars",  # as when headless, so that recordings and runs look alike
+            "--disable-smooth-scrolling",  # likewise
         ],
     }
     try:
@@ -40,5 +47,16 @@ async def launch(playwright: Playwright, headless: bool, title: str, sandbox: bo
             raise DeviceError("cannot show Chromium's window: there is no display") from error
         if sandbox and "sandbox" in error.message.lower():
             note("Chromium runs without its sandbox, which does not work for root or in most containers")
-            return await launch(playwright, headless, title, sandbox=False)
+            return await launch(playwright, headless, sandbox=False)
         raise DeviceError(f"cannot start Chromium ({explain(error)}); {INSTALL}") from error
+
+
+async def attach(playwright: Playwright, address: str) -> Browser:
+    """`address` is a debugging port's, or one that Playwright's `Browser.bind` gave."""
+    try:
+        if address.startswith(("http://", "https://")) or "/devtools/" in address:
+            return await playwright.chromium.connect_over_cdp(address, no_defaults=True)
+        return await playwright.chromium.connect(address)
+    except Error as error:
+        fix = "start Chromium with --remote-debugging-port=9222 and its own --user-data-dir"
+        raise DeviceError(f"cannot attach to the browser ({explain(error)}); {fix}") from error

@@ -1,12 +1,14 @@
 """The paper's adapter, with small heads that choose the action's type, point and copy text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from focusgui.core.actions import TOUCHES, TYPES, Action, ActionType
+from focusgui.core.actions import TOUCHES, TYPES, WEB_TYPES, Action
 from focusgui.core.episodes import Gold, Step
 from focusgui.core.policy import Decision
 from focusgui.core.settings import Training
@@ -16,7 +18,7 @@ from focusgui.engine.schema import Schema
 from focusgui.engine.suffix import Prompts
 from focusgui.methods.base import Optimise
 from focusgui.methods.focus.fitting import BATCH, choose_heads, fit_heads
-from focusgui.methods.focus.heads import Advice, Heads
+from focusgui.methods.focus.heads import AIMED, WORDED, Advice, Heads
 from focusgui.methods.focus.percept import SENSES, perceive
 from focusgui.methods.focus.pointer import peak
 from focusgui.methods.paper import Paper
@@ -35,11 +37,12 @@ class Focus(Paper):
     def __init__(self, engine: Engine, settings: Training) -> None:
         super().__init__(engine, settings)
         config = self.backbone.decoder.config
-        self.heads = Heads(config.num_hidden_layers * config.num_attention_heads)
-        self.schema = Schema(self.backbone)
+        self.types = TYPES + WEB_TYPES * settings.web_actions
+        self.heads = Heads(config.num_hidden_layers * config.num_attention_heads, len(self.types))
+        self.schema = Schema(self.backbone, self.types)
 
     def vote(self, prompts: Prompts, weight: Tensor) -> tuple[list[Advice], Tensor]:
-        """The heads' advice, and the types' scores (..., B, 13) when the decoder has `weight` of the vote."""
+        """The heads' advice, and the scores (..., B, types) when the decoder has `weight` of the vote."""
         advice = [self.heads.advise(perceive(s, prompts.shared), self.channels(s)) for s in prompts.steps]
         scores = torch.stack([step.types for step in advice])
         if weight.any():
@@ -48,21 +51,23 @@ class Focus(Paper):
 
     def choose(self, prompts: Prompts) -> list[Decision]:
         advice, scores = self.vote(prompts, self.heads.decoder_weight)
-        kinds, actions = {row: TYPES[best] for row, best in enumerate(scores.argmax(-1))}, {}
-        for row, step in enumerate(advice):
-            if kinds[row] in TOUCHES and self.heads.points:
-                actions[row] = Action(kinds.pop(row), peak(step.map))
-            elif kinds[row] == ActionType.INPUT and step.text is not None:
-                actions[row] = Action(kinds.pop(row), text=step.text)
-        actions |= self.schema.actions(prompts, kinds)  # the decoder writes what the heads do not supply
+        kinds, supplied = [self.types[best] for best in scores.argmax(-1)], list[dict[str, Any]]()
+        for kind, step in zip(kinds, advice, strict=True):
+            supplied.append({"point": peak(step.map)} if kind in AIMED and self.heads.points else {})
+            if kind in WORDED and step.text is not None:
+                supplied[-1]["text"] = step.text
+        # The decoder writes what the heads do not supply.
+        short = {row: kind for row, kind in enumerate(kinds) if not Action(kind, **supplied[row]).complete}
+        written = self.schema.actions(prompts, short)
+        actions = [replace(written.get(row, Action(kind)), **supplied[row]) for row, kind in enumerate(kinds)]
         return [Decision(actions[row].to_json(), pointer_map=s.map.numpy()) for row, s in enumerate(advice)]
 
     def log_likelihoods(self, steps: Sequence[Encoded], gold: Gold) -> list[float]:
-        if not self.heads.points:
+        if not self.heads.points or gold.type not in self.types:
             return super().log_likelihoods(steps, gold)
         with self.steered(steps) as (prompts, _):
             advice, scores = self.vote(prompts, self.heads.decoder_weight)
-        types = scores.log_softmax(-1)[:, TYPES.index(gold.type)].tolist()
+        types = scores.log_softmax(-1)[:, self.types.index(gold.type)].tolist()
         return [own + step.log_likelihood(gold) for own, step in zip(types, advice, strict=True)]
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
@@ -90,7 +95,7 @@ class Focus(Paper):
                 written = self.schema.actions(prompts, touches)
             for row, step in enumerate(steps):
                 points = (peak(advice[row].map), written[row].point) if row in touches else (None, None)
-                right = [TYPES[best] == step.gold.type for best in scores[:, row].argmax(-1)]
+                right = [self.types[best] == step.gold.type for best in scores[:, row].argmax(-1)]
                 rows.append([*right, *(point is not None and hits(point, step.gold) for point in points)])
         *by_weight, pointed, wrote = np.sum(processes.gather(rows), axis=0)
         self.heads.decoder_weight.fill_(DECODER_WEIGHTS[np.argmax(by_weight)])

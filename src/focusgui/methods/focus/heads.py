@@ -7,19 +7,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from focusgui.core.actions import TOUCHES, TYPES, ActionType
+from focusgui.core.actions import POINTED, ActionType
 from focusgui.core.episodes import Gold
 from focusgui.methods.focus.lexicon import SIZE
 from focusgui.methods.focus.percept import Percept
 from focusgui.methods.focus.pointer import Pointer, coverage, pointing_loss
 from focusgui.methods.focus.reader import Reader, Reading
 
+AIMED = (*POINTED, ActionType.DRAG, ActionType.SCROLL, ActionType.ATTACH)  # the pointer gives their point
+WORDED = (ActionType.INPUT, ActionType.REPLACE, ActionType.ATTACH)  # their text may be copied
 HEADS = 48  # of the backbone's attention heads are kept
 
 
 @dataclass(frozen=True)
 class Advice:
-    types: Tensor  # (13,) log-probabilities
+    types: Tensor  # (types,) log-probabilities
     map: Tensor  # (fine rows, fine columns) probabilities
     text: str | None  # what to type, if it is in the goal or was heard
     ends: Tensor  # (2, W + 1) log-probabilities of the first and last word to type
@@ -27,10 +29,13 @@ class Advice:
 
     def log_likelihood(self, gold: Gold) -> float:
         """Of the answer's point or text, given its type."""
-        if gold.type in TOUCHES:
-            return float(self.map[coverage(gold, *self.map.shape) > 0].sum().clamp(min=1e-12).log())
-        first, last = self.percept.find(gold.text or "") or (-1, -1)
-        return float(self.ends[0, first] + self.ends[1, last]) if gold.type == ActionType.INPUT else 0.0
+        total = torch.zeros(())
+        if gold.type in AIMED:
+            total += self.map[coverage(gold, *self.map.shape) > 0].sum().clamp(min=1e-12).log()
+        if gold.type in WORDED:
+            first, last = self.percept.find(gold.text or "") or (-1, -1)
+            total += self.ends[0, first] + self.ends[1, last]
+        return float(total)
 
 
 def head_scores(percept: Percept, gold: Gold) -> Tensor:
@@ -48,14 +53,14 @@ class Heads(nn.Module):
     points: Tensor
     enters: Tensor
 
-    def __init__(self, available: int) -> None:
+    def __init__(self, available: int, types: int) -> None:
         super().__init__()
         self.register_buffer("chosen", torch.arange(min(HEADS, available)))
         # Set on dev data: the decoder's share of the vote on the type, and whose points are used.
         self.register_buffer("decoder_weight", torch.tensor(0.0))
         self.register_buffer("points", torch.tensor(True))
         self.register_buffer("enters", torch.zeros(SIZE))  # each due word's vote on ending text with Enter
-        self.reader, self.pointer = Reader(), Pointer(len(self.chosen))
+        self.reader, self.pointer = Reader(types), Pointer(len(self.chosen))
 
     def trim(self, percept: Percept) -> Percept:
         """A copy with only the chosen attention heads, as `forward` and `loss` take it."""
@@ -99,14 +104,14 @@ class Heads(nn.Module):
 
     def loss(self, percepts: Sequence[Percept], channels: Tensor, golds: Sequence[Gold]) -> Tensor:
         """Everything here comes from action labels alone."""
-        touching = [row for row, gold in enumerate(golds) if gold.type in TOUCHES]
+        touching = [row for row, gold in enumerate(golds) if gold.type in AIMED]
         reading, logits = self(percepts, channels, touching)
-        types = torch.tensor([TYPES.index(gold.type) for gold in golds])
+        types = torch.tensor([list(ActionType).index(gold.type) for gold in golds])
         loss = F.nll_loss(reading.types, types, reduction="sum")
         for row, scores in zip(touching, logits, strict=True):
             loss = loss + 0.5 * pointing_loss(scores, golds[row])
         for row, gold in enumerate(golds):
-            if gold.type == ActionType.INPUT:
+            if gold.type in WORDED:
                 first, last = percepts[row].find(gold.text or "") or (-1, -1)
                 loss = loss - 0.5 * (reading.first[row, first] + reading.last[row, last])
         return loss / len(golds)

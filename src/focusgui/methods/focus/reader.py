@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from focusgui.core.actions import SCALE, SWIPES, TYPES, ActionType
+from focusgui.core.actions import SCALE, SWIPES, ActionType
 from focusgui.methods.focus.lexicon import OFFSETS, SIZE, Lexicon, Place
 from focusgui.methods.focus.percept import VERBS, Percept
 from focusgui.methods.focus.pointer import CHANGES, EVIDENCE
@@ -20,14 +20,14 @@ D = 64
 GLANCES = 4  # summaries of the goal from which the action is chosen
 ROLES = 3  # that a word can have: target, first to type, last to type
 VERB_WIDTH = 8
-_WAIT = (torch.tensor(TYPES) == ActionType.NONE).float()
-_PATHS = torch.tensor([SWIPES.get(kind, ((0, 0), (0, 0))) for kind in TYPES]) / SCALE
-_DIRECTIONS = F.normalize(_PATHS[:, 1] - _PATHS[:, 0], dim=1)  # (13, 2); zero for all but swipes
+_WAIT = (torch.tensor(list(ActionType)) == ActionType.NONE).float()
+_PATHS = torch.tensor([SWIPES.get(kind, ((0, 0), (0, 0))) for kind in ActionType]) / SCALE
+_DIRECTIONS = F.normalize(_PATHS[:, 1] - _PATHS[:, 0], dim=1)  # (types, 2); zero for all but swipes
 
 
 @dataclass(frozen=True)
 class Reading:
-    types: Tensor  # (B, 13) log-probabilities
+    types: Tensor  # (B, types) log-probabilities
     gate: Tensor  # (B, W): each word's weight in pointing
     changes: Tensor  # (B, CHANGES): the weight of each map of the clip
     first: Tensor  # (B, W + 1) log-probabilities; the last column means that the text is not among the words
@@ -35,8 +35,9 @@ class Reading:
 
 
 class Reader(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, types: int) -> None:
         super().__init__()
+        self.types, self.wait, self.directions = types, _WAIT[:types], _DIRECTIONS[:types]
         self.lexicon, self.trigger = Lexicon(), Trigger()
         self.known = nn.Embedding(SIZE, D)
         self.marks = nn.Linear(2 + EVIDENCE, D)
@@ -45,9 +46,9 @@ class Reader(nn.Module):
         self.glances = nn.Linear(D, GLANCES)
         self.verb = nn.Embedding(len(VERBS) + 1, VERB_WIDTH)
         self.step = nn.Linear(GLANCES * D + len(OFFSETS) + VERB_WIDTH, D)
-        self.decide = nn.Linear(D, len(TYPES) + 1 + CHANGES + ROLES)
+        self.decide = nn.Linear(D, types + 1 + CHANGES + ROLES)
         self.screen_scale = Standardise(CHANNELS["screen"])
-        self.screen = nn.Linear(CHANNELS["screen"], len(TYPES))
+        self.screen = nn.Linear(CHANNELS["screen"], types)
         self.roles = nn.Sequential(
             nn.Linear(2 * D + len(OFFSETS) + 2, D), nn.GELU(), nn.Dropout(0.1), nn.Linear(D, ROLES + KINDS)
         )
@@ -76,12 +77,13 @@ class Reader(nn.Module):
         remaining = 2 * torch.stack([place.remaining for place in places])
         verb = self.verb(torch.tensor([int(p.verbs[-1]) if len(p.verbs) else len(VERBS) for p in percepts]))
         step = self.dropout(F.gelu(self.step(torch.cat([glances.flatten(1), remaining, verb], 1))))
-        types, follow, changes, no_word = self.decide(step).split([len(TYPES), 1, CHANGES, ROLES], 1)
+        types, follow, changes, no_word = self.decide(step).split([self.types, 1, CHANGES, ROLES], 1)
 
         # The screen is wide enough to memorise steps, so it learns at a tenth of the pace.
         types = types + 0.1 * self.screen(F.dropout(self.screen_scale(named["screen"]), 0.3, self.training))
-        types = types + 3 * follow * (10 * motions[:, TRAVEL] @ _DIRECTIONS.T).tanh()  # "swipe as it moved"
-        types = types.softmax(1).lerp(_WAIT, hold[:, None]).clamp(min=1e-12).log()
+        # "Swipe as it moved":
+        types = types + 3 * follow * (10 * motions[:, TRAVEL] @ self.directions.T).tanh()
+        types = types.softmax(1).lerp(self.wait, hold[:, None]).clamp(min=1e-12).log()
 
         in_step = torch.cat([words, offsets, marks, step[:, None].expand_as(words)], -1)
         roles, sides = self.roles(in_step).split([ROLES, KINDS], -1)

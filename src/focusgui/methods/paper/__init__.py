@@ -10,7 +10,7 @@ from focusgui.core.episodes import Step
 from focusgui.core.settings import Training
 from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
-from focusgui.engine.suffix import Prompts, action_losses, target_ids
+from focusgui.engine.suffix import Prompts, action_losses
 from focusgui.methods.base import Examples, Optimise
 from focusgui.methods.paper.adapter import (
     ConcatAdapter,
@@ -66,7 +66,7 @@ class Paper(Steered):
     def examples(self, steps: Sequence[Step], channels: Sequence[Tensor]) -> Examples:
         """Cross-entropy on the action, through the frozen decoder."""
         mine = processes.mine(len(steps))
-        targets = {row: target_ids(self.backbone, steps[row].gold.action) for row in mine}
+        targets = {row: self.target(steps[row].gold) for row in mine}
 
         def losses(batch: Sequence[int]) -> Iterator[Tensor]:
             if rows := [row for row in batch if row in targets]:

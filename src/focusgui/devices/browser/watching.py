@@ -1,0 +1,155 @@
+"""Connect a window to a watcher: its pages' events, and what the person does in the browser around them."""
+
+import asyncio
+import time
+from typing import Any
+
+from focusgui.core.actions import ActionType
+from focusgui.core.episodes import Gold
+from focusgui.core.errors import DeviceError, explain
+from focusgui.devices.browser.events import Event
+from focusgui.devices.browser.hands import FORWARD, RELOAD
+from focusgui.devices.browser.pages import HELPERS, asks_for_secret, start_up
+from focusgui.devices.browser.tab import Tab
+from focusgui.devices.browser.watcher import Watcher
+from focusgui.devices.browser.window import Window
+from focusgui.devices.secrets import UNNAMED, mention
+
+OWN_DOING = 0.5  # seconds within which a navigation follows the page's own request for it
+_INSET = """frame => {
+  const style = getComputedStyle(frame);
+  const [left, top] = [style.paddingLeft, style.paddingTop].map(parseFloat);
+  return [frame.clientLeft + left, frame.clientTop + top, frame.offsetWidth];
+}"""
+
+
+class Watching:
+    watcher: Watcher  # a new one for each recording
+
+    def __init__(self, window: Window) -> None:
+        self.window, self.order = window, asyncio.Lock()
+        self._places: dict[Any, tuple[float, float, float]] = {}  # each frame's left, top and scale
+        self._asked = 0.0  # when a page last navigated or closed by its own script
+
+    async def start(self) -> None:
+        if self.window.on_tab is None:
+            self.window.on_tab = self._watch
+            self.window.tab.page.context.on("page", self._opened)
+            for tab in self.window.tabs:
+                await self._watch(tab)
+        # The agent's pointer starts nowhere.
+        await self.window.tab.page.mouse.move(-1, -1)
+        await self.window.settle()
+
+    async def catch_up(self) -> None:
+        await self.window.settle()
+        async with self.order:
+            pass
+
+    async def _opened(self, page: Any) -> None:
+        if not await page.opener():
+            self.watcher.did(time.monotonic(), None, "a tab that you opened, and all that is done in it")
+
+    async def _watch(self, tab: Tab) -> None:
+        history = await tab.session.send("Page.getNavigationHistory")
+        opened: dict[str, Any] = {}
+
+        async def navigating(call: dict[str, Any]) -> None:
+            at, entries = time.monotonic(), history["entries"][: history["currentIndex"]]
+            async with self.order:
+                if call["frameId"] == tab.id and at - self._asked > OWN_DOING:
+                    self._navigated(
+                        at, call["navigationType"], call["url"], [entry["url"] for entry in entries[-1:]]
+                    )
+
+        async def navigated(_: object) -> None:
+            history.update(await tab.briefly(tab.session.send("Page.getNavigationHistory")) or {})
+
+        async def dialog(call: dict[str, Any]) -> None:
+            at = time.monotonic()
+            async with self.order:
+                if "result" in call:
+                    self._answered(at, opened, call)
+                else:
+                    opened.update(call)
+                    self.watcher.interrupted(at)
+
+        async def closed(_: object) -> None:
+            at = time.monotonic()
+            async with self.order:
+                if at - self._asked > OWN_DOING and tab is not self.window.tabs[0]:
+                    self.watcher.did(at, None, "the closing of a pop-up, if that was your doing")
+
+        tab.session.on("Page.frameRequestedNavigation", lambda _: setattr(self, "_asked", time.monotonic()))
+        tab.session.on("Page.frameStartedNavigating", navigating)
+        tab.session.on("Page.javascriptDialogOpening", dialog)
+        tab.session.on("Page.javascriptDialogClosed", dialog)
+        tab.page.on("framenavigated", navigated)
+        tab.page.on("close", closed)
+        await tab.page.expose_binding(
+            "focusguiDeed", lambda source, fields: self._reported(tab, source["frame"], fields)
+        )
+        await tab.install(start_up("watch", "travel", "reveals"))
+
+    async def _reported(self, tab: Tab, frame: Any, fields: Any) -> None:
+        try:
+            await self._handle(tab, frame, Event.model_validate(fields))
+        except Exception as error:  # Playwright would hand it to the page, and the step would be lost unseen
+            self.window.tape.fault = DeviceError(f"an event could not be recorded: {explain(error)}")
+
+    async def _handle(self, tab: Tab, frame: Any, event: Event) -> None:
+        if event.kind == "scripted":
+            self._asked = time.monotonic()
+            return
+        async with self.order:
+            if tab is not self.window.tab and tab in self.window.tabs:
+                if event.kind in ("down", "wheel", "key", "text"):
+                    self.watcher.did(time.monotonic(), None, "what was done behind an open pop-up")
+                return
+            if frame.parent_frame and (frame not in self._places or event.kind in ("down", "wheel", "hover")):
+                # A frame may be gone by now, such as a banner that was accepted. Its last place then holds.
+                await tab.briefly(self._locate(frame), 0.3)
+            if frame.parent_frame and frame not in self._places:
+                if event.kind == "down":
+                    self.watcher.did(time.monotonic(), None, "a click in a frame that could not be placed")
+                return
+            self.watcher.handle(event.moved(*self._places.get(frame, (0, 0, 1))))
+            if event.kind == "text" and not event.secret and self.watcher.typist.typing_secret:
+                await tab.briefly(frame.evaluate(f"{HELPERS}.cover({HELPERS}.active())"))
+
+    async def _locate(self, frame: Any) -> None:
+        element = await frame.frame_element()
+        box, (left, top, width) = await asyncio.gather(element.bounding_box(), element.evaluate(_INSET))
+        if box and width:
+            scale = box["width"] / width
+            self._places[frame] = box["x"] + scale * left, box["y"] + scale * top, scale
+
+    def _navigated(self, at: float, kind: str, url: str, before: list[str]) -> None:
+        size = self.window.size
+        if kind.startswith("reload"):
+            self.watcher.did(at, Gold(ActionType.KEY, size, keys=RELOAD))
+        elif kind.startswith(("history", "restore")):
+            self.watcher.did(
+                at, Gold(ActionType.BACK, size) if url in before else Gold(ActionType.KEY, size, keys=FORWARD)
+            )
+        elif url.rstrip("/") == self.window.start.rstrip("/"):
+            self.watcher.did(at, Gold(ActionType.HOME, size))
+        else:
+            self.watcher.did(at, None, "going to an address that you typed")
+
+    def _answered(self, at: float, opened: dict[str, Any], closed: dict[str, Any]) -> None:
+        size, secrets, at = (
+            self.window.size,
+            self.watcher.typist.secrets,
+            at - 0.01,
+        )  # before the dialog leaves the tape
+        text = secrets.hide(closed["userInput"]) if opened["type"] == "prompt" else None
+        if text and asks_for_secret(opened["message"]) and closed["userInput"] not in secrets.values.values():
+            text = mention(UNNAMED)
+        accepted = closed["result"] or opened["type"] == "alert"
+        self.watcher.did(
+            at,
+            Gold(ActionType.ACCEPT, size, text=text)
+            if accepted
+            else Gold(ActionType.KEY, size, keys="Escape"),
+        )
