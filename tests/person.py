@@ -109,9 +109,9 @@ def record(browser, url, folder, doing):
 
 
 def replay(browser, url, episode):
-    """For each step that aims at an element, how far the recorded screen differs from the run's in its box."""
+    """For each step that aims at an element, how far the two screens differ in its box."""
     browser.visit(url)
-    browser.act(focusgui.Action(ActionType.HOVER, (0, 0)))  # off the last replay's target
+    browser.act(focusgui.Action(ActionType.HOVER, (0, 0)))
     browser.begin("Do the task")
     gaps = []
     for step in episode.steps:

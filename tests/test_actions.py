@@ -8,8 +8,10 @@ from PIL import Image
 
 from focusgui import FocusError, Observation, load_episodes, score
 from focusgui.core.actions import SWIPES, TOUCHES, Action, ActionType, parse_action
+from focusgui.core.boxes import contains, pixel_at
 from focusgui.core.episodes import Episode, Gold, Step
 from focusgui.datasets import writer
+from focusgui.devices.gestures import aimed
 from focusgui.scoring.rules import is_exact
 
 points = st.tuples(st.integers(0, 1000), st.integers(0, 1000))
@@ -108,3 +110,11 @@ def test_the_web_actions_are_scored_on_their_arguments_and_only_by_our_rule():
         assert is_exact(right, step.gold) and not is_exact(wrong, step.gold)
         with pytest.raises(FocusError, match="only the `default` rule"):
             score([Episode("app", "1", (step,))], {step.key: right.to_json()}, "omnigui")
+
+
+@given(st.floats(0, 1), st.floats(0, 1), st.integers(0, 400), st.integers(0, 800), st.integers(4, 99))
+def test_a_recorded_touch_replays_wholly_inside_its_box(across, down, left, top, side):
+    box = left, top, left + side, top + side
+    action = aimed(ActionType.TAP, (left + across * side, top + down * side), (500, 900), box).action
+    x, y = pixel_at(action.point, (500, 900))
+    assert contains(box, (x, y)) and contains(box, (x + 1, y + 1))

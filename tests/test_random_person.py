@@ -87,8 +87,6 @@ def test_a_replay_reaches_the_persons_state_or_the_person_was_told(site, display
             announced += reached != wanted and bool(episode.left_out)
             silent += [seed] * (reached != wanted and not episode.left_out)
     alike = sum(gap <= NOISE for gap in gaps)
-    print(
-        f"{runs - announced - len(silent)} of {runs} replays reached the same state; {announced} were announced"
-    )
+    print(f"{runs - announced - len(silent)} of {runs} reached the same state; {announced} were announced")
     print(f"{alike} of {len(gaps)} targets looked the same")
     assert not silent and announced <= math.ceil(0.05 * runs)

@@ -21,8 +21,8 @@ def stroke(start: Pair, end: Pair, seconds: float, size: tuple[int, int], target
 def aimed(kind: ActionType, point: Pair, size: tuple[int, int], target: Box | None = None) -> Gold:
     """An action at a point, in the box of the element there if that is known."""
     box = on_screen(target[:2], target[2:], size) if target else (0, 0, *size)
-    # On the 0-1000 scale, a point at the very edge could be rounded out of its box.
-    margins = (min(side / SCALE, (box[i + 2] - box[i]) / 2) for i, side in enumerate(size))
+    # A touch covers a whole pixel and is rounded to the 0-1000 scale, so at an edge it could leave its box.
+    margins = (min(1 + side / SCALE, (box[i + 2] - box[i]) / 2) for i, side in enumerate(size))
     x, y = (min(max(point[i], box[i] + margin), box[i + 2] - margin) for i, margin in enumerate(margins))
     return Gold(kind, size, box if target else (x, y, x, y), point=(x, y), recorded=True)
 

@@ -43,7 +43,7 @@ class Retoucher:
         [self._jpeg] = tape.held([self._done])  # the last frame as it came
         self._raw = self._clean = self._pixels(self._jpeg)
         self._held: Blocks = np.zeros(self._shape, bool)
-        self._moved = np.zeros(self._shape)  # when each block last changed in the result
+        self._moved = np.zeros((2, *self._shape))  # the last two times that each block changed in the result
 
     def mark(self, event: Event) -> None:
         with self._lock:
@@ -81,8 +81,8 @@ class Retoucher:
         rows, columns = self._shape
         gaps = (np.maximum(raw, self._raw) - np.minimum(raw, self._raw)).reshape(rows, BLOCK, columns, -1)
         changed = gaps.max(1).max(2) > NOISE
-        held = changed & self._hover_zone(at, marks) & (self._moved < at - STILL)
-        self._moved[changed & ~held] = at
+        held = changed & self._hover_zone(at, marks)
+        self._moved = np.where(changed & ~held, [np.full(self._shape, at), self._moved[0]], self._moved)
         self._held = held | (self._held & ~changed)
         kept = self._held.repeat(BLOCK, 0).repeat(BLOCK, 1)[..., None]
         self._jpeg, self._raw, self._clean = (
@@ -98,9 +98,11 @@ class Retoucher:
         zone = self._blocks((box for mark in hovers for box in mark.boxes), GLOW)
         if hovers and not changes:
             zone |= ~self._blocks(box for mark in hovers for box in mark.live)
-        for mark in changes:  # once a block has shown the change, it is free again
-            zone &= ~self._blocks(mark.boxes) | (self._moved > mark.at)
-        return zone
+        last, before = self._moved
+        still = last < at - STILL
+        for mark in changes:  # a block is free again once it has shown the change, and come to rest
+            zone &= ~self._blocks(mark.boxes) | ((last > mark.at) & still)
+        return zone & (still | (before < last - STILL))  # one change alone is no movement
 
     def _blocks(self, boxes: Iterable[Box], margin: int = 0) -> Blocks:
         blocks = np.zeros(self._shape, bool)

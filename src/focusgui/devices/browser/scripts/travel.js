@@ -98,7 +98,11 @@
   });
   new PerformanceObserver(() => (lastAnswer = Date.now())).observe({ type: "resource" });
   page.on("scroll", ({ target }) => markChange(target === document ? document.documentElement : target));
-  page.on("keydown input focusin", () => markChange(page.active() === document.body ? null : page.active()));
+  page.on("keydown input focusin", ({ key }) => {
+    const focused = page.active() === document.body ? null : page.active();
+    // A modifier is the start of the coming action, and may draw a focus ring.
+    focused && /^(Shift|Control|Alt|Meta)$/.test(key) ? travel.mark([focused]) : markChange(focused);
+  });
   document.addEventListener("load", ({ target }) => markChange(target), true);
   page.on("pointerup wheel", (event) => {
     travel.lastDeed = Date.now();
