@@ -79,6 +79,12 @@ class Person:
         xdotool("type", "--delay", 40, "--", text)
         time.sleep(0.25)
 
+    def compose(self, text):
+        """xdotool maps a spare key to each such character, and the browser may miss a change of the map."""
+        for character in text:
+            while not self.browser.evaluate("document.activeElement.value").endswith(character):
+                xdotool("type", "--delay", 400, character)
+
     def press(self, *keys):
         xdotool("key", "--delay", 60, *keys, "sleep", 0.25)
 

@@ -40,7 +40,7 @@ def test_every_command_parses():
     script = "".join(code for page in PAGES for kind, code in blocks(page) if kind == "sh")
     for name, *arguments in commands(script):
         group.commands[name].make_context(name, arguments)
-    for name in re.findall(r"^python (\S+)", script, re.MULTILINE):
+    for name in re.findall(r"^python (\w\S+)", script, re.MULTILINE):
         assert (ROOT / name).is_file()
     assert len(commands(script)) > 25
 

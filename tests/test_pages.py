@@ -59,7 +59,7 @@ def test_a_dialog_is_seen_until_it_is_answered(browser, answer, logged):
 
 
 def test_an_answer_after_a_short_timer_is_waited_for(browser):
-    browser.evaluate("onkeydown = () => setTimeout(() => log.push('suggested'), 400)")
+    browser.evaluate("onkeydown = () => setTimeout(() => log.push('suggested'), 400); 0")
     browser.act(Action(A.KEY, keys="a"))
     assert browser.evaluate("log") == ["suggested"]
 
@@ -107,6 +107,17 @@ def test_words_that_ask_for_a_secret():
 def test_a_notice_has_no_query_string(browser, capsys):
     browser.act(Action(A.TAP, (100, AWAY[1])))
     assert "/around.html;" in (printed := capsys.readouterr().err) and "abc123" not in printed
+
+
+@pytest.mark.parametrize("how", ["open(away.href)", "open(away.href, '', 'noopener')", "Control"])
+def test_a_new_window_stays_on_the_site_too(browser, capsys, how):
+    if how == "Control":
+        browser.act(Action(A.TAP, (100, AWAY[1]), keys=how))
+    else:
+        browser.evaluate(f"void {how}")
+    until(lambda: "Stayed on the site" in capsys.readouterr().err)
+    browser.act(Action(A.HOVER, (900, 900)))
+    assert browser.evaluate("location.hostname") == "127.0.0.1"
 
 
 @pytest.mark.parametrize("manner", ["reloading", "stalled"])

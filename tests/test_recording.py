@@ -171,6 +171,21 @@ def test_a_prompt_a_pop_up_a_file_and_the_browsers_keys_replay(shown, agent, pag
     assert dialog.getpixel((250, 800))[0] < 180 < dialog.getpixel((250, 15))[0]  # over a dimmed page
 
 
+def test_a_pages_own_navigations_are_no_steps(shown, pages, tmp_path):
+    def doing(p):
+        shown.evaluate("""ask.onclick = () => history.pushState(0, "", "?inside");
+            pop.onclick = () => history.back(); onbeforeunload = (event) => event.preventDefault(); 0""")
+        for button in ("#ask", "#pop", "#ask"):
+            p.click(button)
+        xdotool("sleep", 0.5, "key", "alt+Left", "sleep", 0.5)
+        p.click("#next", after=1.5)
+        p.press("Return")
+        p.wait_for("location.search == '?next'")
+
+    episode = record(shown, f"{pages}/around.html", tmp_path, doing)
+    assert kinds(episode) == [A.TAP, A.TAP, A.TAP, A.BACK, A.TAP, A.ACCEPT] and not episode.left_out
+
+
 def test_a_tap_in_a_frame_that_removes_itself_has_its_own_point_and_its_box(shown, pages, tmp_path):
     gold = record(shown, f"{pages}/around.html?banner", tmp_path, lambda p: p.click((80, 800))).steps[0].gold
     assert (gold.point, gold.box) == ((80, 800), (64, 794, 164, 834))

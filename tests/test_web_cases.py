@@ -27,7 +27,7 @@ TASKS = {
     "tab_key": lambda p: (p.click(FIRST), p.type("pear\tgreen")),
     "rich_editor": lambda p: (p.click(FIRST), p.type("first drs"), p.press("BackSpace"), p.type("aft")),
     "range": lambda p: p.drag((165, 125), (335, 128)),
-    "ime": lambda p: (p.click(FIRST), p.type("天气\n")),
+    "ime": lambda p: (p.click(FIRST), p.compose("天气"), p.press("Return")),
     "frame_shadow": lambda p: (p.click((200, 240)), p.type("tulip"), p.click((170, 345))),
     "www": lambda p: p.click(FIRST),
     "slow_app": lambda p: (p.click(FIRST), p.wait_for("state() == 'Item'"), p.click((250, 325))),

@@ -51,7 +51,9 @@ class Fence:
                 # A frame is no tab: a page may embed a player from elsewhere.
                 tabs = {target["targetId"]: target for target in targets if target["type"] == "page"}
                 tab = tabs.get(call["frameId"], {})
-                if self.permits(url) or not (ours(tab.get("targetId", "")) or ours(tab.get("openerId", ""))):
+                if self.permits(url) or not (
+                    tab and (ours(tab["targetId"]) or ours(tab.get("openerId", "")))
+                ):
                     await session.send("Fetch.continueRequest", answer)
                     return
                 note(f"Stayed on the site instead of going to {without_queries(url):.200}; see --allow")

@@ -29,7 +29,8 @@ class Watching:
     def __init__(self, window: Window) -> None:
         self.window, self.order = window, asyncio.Lock()
         self._places: dict[Any, tuple[float, float, float]] = {}  # each frame's left, top and scale
-        self._asked = 0.0  # when a page last navigated or closed by its own script
+        self._requested = 0.0  # when a page last asked for a new document
+        self._scripted = 0.0  # when one last went back or closed by its own script
 
     async def start(self) -> None:
         if self.window.on_tab is None:
@@ -55,12 +56,20 @@ class Watching:
         opened: dict[str, Any] = {}
 
         async def navigating(call: dict[str, Any]) -> None:
-            at, entries = time.monotonic(), history["entries"][: history["currentIndex"]]
+            at, kind = time.monotonic(), call["navigationType"]
+            travels = kind.startswith(("history", "restore"))
+            urls, place = [entry["url"] for entry in history["entries"]], history["currentIndex"]
+            if travels:
+                onward = [call["url"]] == urls[place + 1 : place + 2] != urls[:place][-1:]
+                kind = "forward" if onward else "back"
             async with self.order:
-                if call["frameId"] == tab.id and at - self._asked > OWN_DOING:
-                    self._navigated(
-                        at, call["navigationType"], call["url"], [entry["url"] for entry in entries[-1:]]
-                    )
+                own = self._scripted if travels else self._requested
+                if call["frameId"] == tab.id and at - own > OWN_DOING:
+                    self._navigated(at, kind, call["url"])
+
+        def requested(call: dict[str, Any]) -> None:
+            if call["frameId"] == tab.id:
+                self._requested = time.monotonic()
 
         async def navigated(_: object) -> None:
             history.update(await tab.briefly(tab.session.send("Page.getNavigationHistory")) or {})
@@ -70,6 +79,8 @@ class Watching:
             async with self.order:
                 if "result" in call:
                     self._answered(at, opened, call)
+                    if opened["type"] == "beforeunload":  # the navigation that it held up goes on
+                        self._requested = at
                 else:
                     opened.update(call)
                     self.watcher.interrupted(at)
@@ -77,14 +88,15 @@ class Watching:
         async def closed(_: object) -> None:
             at = time.monotonic()
             async with self.order:
-                if at - self._asked > OWN_DOING and tab is not self.window.tabs[0]:
+                if at - self._scripted > OWN_DOING and tab is not self.window.tabs[0]:
                     self.watcher.did(at, None, "the closing of a pop-up, if that was your doing")
 
-        tab.session.on("Page.frameRequestedNavigation", lambda _: setattr(self, "_asked", time.monotonic()))
+        tab.session.on("Page.frameRequestedNavigation", requested)
         tab.session.on("Page.frameStartedNavigating", navigating)
         tab.session.on("Page.javascriptDialogOpening", dialog)
         tab.session.on("Page.javascriptDialogClosed", dialog)
         tab.page.on("framenavigated", navigated)
+        tab.page.on("domcontentloaded", navigated)  # just after a navigation, Chromium may not answer
         tab.page.on("close", closed)
         await tab.page.expose_binding(
             "focusguiDeed", lambda source, fields: self._reported(tab, source["frame"], fields)
@@ -99,7 +111,7 @@ class Watching:
 
     async def _handle(self, tab: Tab, frame: Any, event: Event) -> None:
         if event.kind == "scripted":
-            self._asked = time.monotonic()
+            self._scripted = time.monotonic()
             return
         async with self.order:
             if tab is not self.window.tab and tab in self.window.tabs:
@@ -124,32 +136,26 @@ class Watching:
             scale = box["width"] / width
             self._places[frame] = box["x"] + scale * left, box["y"] + scale * top, scale
 
-    def _navigated(self, at: float, kind: str, url: str, before: list[str]) -> None:
+    def _navigated(self, at: float, kind: str, url: str) -> None:
         size = self.window.size
-        if kind.startswith("reload"):
-            self.watcher.did(at, Gold(ActionType.KEY, size, keys=RELOAD))
-        elif kind.startswith(("history", "restore")):
-            self.watcher.did(
-                at, Gold(ActionType.BACK, size) if url in before else Gold(ActionType.KEY, size, keys=FORWARD)
-            )
+        if kind.startswith(("reload", "forward")):
+            self.watcher.did(at, Gold(ActionType.KEY, size, keys=FORWARD if kind == "forward" else RELOAD))
+        elif kind == "back":
+            self.watcher.did(at, Gold(ActionType.BACK, size))
         elif url.rstrip("/") == self.window.start.rstrip("/"):
             self.watcher.did(at, Gold(ActionType.HOME, size))
         else:
             self.watcher.did(at, None, "going to an address that you typed")
 
     def _answered(self, at: float, opened: dict[str, Any], closed: dict[str, Any]) -> None:
-        size, secrets, at = (
-            self.window.size,
-            self.watcher.typist.secrets,
-            at - 0.01,
-        )  # before the dialog leaves the tape
+        size, secrets = self.window.size, self.watcher.typist.secrets
         text = secrets.hide(closed["userInput"]) if opened["type"] == "prompt" else None
         if text and asks_for_secret(opened["message"]) and closed["userInput"] not in secrets.values.values():
             text = mention(UNNAMED)
         accepted = closed["result"] or opened["type"] == "alert"
-        self.watcher.did(
-            at,
+        gold = (
             Gold(ActionType.ACCEPT, size, text=text)
             if accepted
-            else Gold(ActionType.KEY, size, keys="Escape"),
+            else Gold(ActionType.KEY, size, keys="Escape")
         )
+        self.watcher.did(at - 0.01, gold)  # before the dialog leaves the tape

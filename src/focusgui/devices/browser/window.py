@@ -60,7 +60,9 @@ class Window:
             if profile:
                 self._saving = partial(profile.save, context)
             page = await context.new_page()
-        await self.fence.enforce(session, lambda target: any(tab.id == target for tab in self.tabs))
+        await self.fence.enforce(
+            session, lambda target: not address or any(tab.id == target for tab in self.tabs)
+        )
         await self._add(page, resize=not target)
         if not target:
             await self.visit(self.start)

@@ -43,9 +43,9 @@
     const { leaf, ...aimed } = aim(event);
     return { ...aimed, hovers: page.hoversFor(leaf, aimed.x, aimed.y) };
   };
-  let [path, lastInput] = [null, 0];
+  let [path, lastInput, secretLength] = [null, 0, 0];
   on("pointerdown", (event, send) => {
-    [path, lastInput] = [[], Date.now()];
+    [path, lastInput, secretLength] = [[], Date.now(), page.secretLength()];
     send("down", { ...place(event), button: event.button, keys: held(event), finger: event.pointerType === "touch" });
   });
   on("pointermove dragover", (event) => path?.push([event.clientX, event.clientY]));
@@ -57,8 +57,8 @@
     if (path || event.type === "drop") send("up", { ...aimed, path: path ?? [] });
     [path, lastInput] = [null, Date.now()];
     // The places of a page's own keys would spell the secret.
-    const length = page.secretLength();
-    page.later(() => lastInput + 100 <= Date.now() && page.secretLength() === length + 1 && send("pad"), 100);
+    const [released, length] = [lastInput, secretLength];
+    page.later(() => lastInput === released && page.secretLength() === length + 1 && send("pad"), 100);
   });
   on("dragstart", (_, send) => send("dragging"));
   on("click", (event, send) => {
