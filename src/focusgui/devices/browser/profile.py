@@ -56,10 +56,7 @@ def login(url: str, profile: str, person: Callable[[], object] | None = None) ->
     with asyncio.Runner() as runner:
         playwright = runner.run(async_playwright().start())
         try:
-            browser = runner.run(launch(playwright, headless=False))
-            context = runner.run(browser.new_context(storage_state=kept.read(), no_viewport=True))
-            context.on("dialog", lambda _: None)  # or Playwright would dismiss them
-            runner.run(runner.run(context.new_page()).goto(address(url), wait_until="commit"))
+            context = runner.run(_show(playwright, url, kept))
             (person or ask)()
             runner.run(kept.save(context))
         except Error as error:
@@ -67,3 +64,11 @@ def login(url: str, profile: str, person: Callable[[], object] | None = None) ->
         finally:
             runner.run(playwright.stop())
     return kept.path
+
+
+async def _show(playwright: Any, url: str, profile: Profile) -> Any:
+    browser = await launch(playwright, headless=False)
+    context = await browser.new_context(storage_state=profile.read(), no_viewport=True)
+    context.on("dialog", lambda _: None)  # or Playwright would dismiss them
+    await (await context.new_page()).goto(address(url), wait_until="commit")
+    return context

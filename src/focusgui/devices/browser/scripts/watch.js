@@ -2,8 +2,8 @@
 () => {
   const page = window[Symbol.for("focusgui")];
   if (page.report) return;
-  const binding = window.focusguiDeed;
-  page.report = (kind, more) => binding({ kind, at: Date.now(), ...more }).catch(() => {}); // the tab is closing
+  // The binding is looked up each time, since a wrapped page gets a new one with each recording browser.
+  page.report = (kind, more) => window.focusguiDeed?.({ kind, at: Date.now(), ...more }).catch(() => {}); // it closed
   page.timeOf = (event) => Date.now() - (performance.now() - event.timeStamp);
   const on = (names, use) =>
     page.on(names, (event) => {
