@@ -45,7 +45,9 @@ def _device(
 
 
 def _secret(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+    from focusgui.devices.secrets import NAME
+
+    if not re.fullmatch(NAME, name):
         raise focusgui.FocusError("--secret takes only a name, since others can see a command line")
     variable = f"FOCUSGUI_SECRET_{name.upper().replace('-', '_')}"
     if variable not in os.environ and not sys.stdin.isatty():

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from focusgui.core.errors import DeviceError, FocusError
 
 UNNAMED = "password"  # stands for whatever was typed into a secret field and was given no name
-_NAME = r"[A-Za-z0-9_-]+"
-_MENTION = re.compile(rf"<secret:({_NAME})>")
+NAME = r"[A-Za-z0-9_-]+"
+_MENTION = re.compile(rf"<secret:({NAME})>")
 
 
 def mention(name: str) -> str:
@@ -18,7 +18,7 @@ class Secrets:
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
         self.values = dict(values or {})
         for name, value in self.values.items():
-            if not re.fullmatch(_NAME, name):
+            if not re.fullmatch(NAME, name):
                 raise FocusError("a secret's name may have only letters, digits, _ and -")
             if not value:
                 raise FocusError(f"the secret {name} is empty")

@@ -116,9 +116,8 @@ def run(
     except KeyboardInterrupt:
         result.outcome = Outcome.INTERRUPTED
     except Exception as error:
-        if journal and (
-            isinstance(device, Device) or isinstance(error, DeviceError)
-        ):  # a bad option is no run
+        # A bad option is no run.
+        if journal and (isinstance(device, Device) or isinstance(error, DeviceError)):
             journal.close(goal, "error", str(error), policy)
         raise
     if journal:
