@@ -127,6 +127,15 @@ def test_a_page_that_never_rests_does_not_end_a_run(pages, manner):
     assert result.outcome == Outcome.DONE
 
 
+def test_a_page_that_reloads_itself_can_always_be_left(pages):
+    with Browser(f"{pages}/hovers.html") as browser:
+        for delay in range(12):
+            browser.visit(f"{pages}/around.html")
+            browser.evaluate(f"setTimeout(() => location.reload(), {2 * delay})")
+            browser.visit(f"{pages}/hovers.html")
+            assert browser.evaluate("location.pathname") == "/hovers.html"
+
+
 def test_a_run_whose_page_cannot_open_is_saved_without_its_query(tmp_path):
     with pytest.raises(FocusError, match="ERR_FILE_NOT_FOUND"):
         focusgui.run(

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import psutil
@@ -186,6 +187,51 @@ def test_a_pages_own_navigations_are_no_steps(shown, pages, tmp_path):
     assert kinds(episode) == [A.TAP, A.TAP, A.TAP, A.BACK, A.TAP, A.ACCEPT] and not episode.left_out
 
 
+def test_back_and_forward_in_a_frame_replay(shown, agent, pages, tmp_path):
+    def doing(p):
+        p.click((80, 800), after=0.8)
+        for key in ("alt+Left", "alt+Right", "alt+Left"):
+            p.press(key, "sleep", 1.2)
+
+    episode = record(shown, url := f"{pages}/around.html?framed", tmp_path, doing)
+    assert kinds(episode) == [A.TAP, A.BACK, A.KEY, A.BACK] and not episode.left_out
+    replay(agent, url, episode)
+    assert agent.evaluate("frames[0].location.search") == "?link"
+
+
+def test_what_an_extension_fills_in_is_saved_or_announced(shown, pages, tmp_path):
+    fill = "id => { (e = document.getElementById(id)).value = 'Oslo'; e.dispatchEvent(new Event('input')) }"
+
+    async def as_an_extension(tab):
+        world = await tab.session.send("Page.createIsolatedWorld", {"frameId": tab.id})
+        code = {"expression": f"['note', 'town'].forEach({fill})", "contextId": world["executionContextId"]}
+        await tab.session.send("Runtime.evaluate", code)
+
+    def doing(p):
+        p.click("#note", after=0.5)
+        shown.evaluate(fill, "story")  # the page's own doing
+        shown._call(as_an_extension(shown._window.tab))
+
+    episode = record(shown, f"{pages}/controls.html", tmp_path, doing)
+    assert actions(episode)[1:] == [Action(A.REPLACE, text="Oslo")] and len(episode.left_out) == 1
+
+
+def test_text_from_an_input_method_is_saved_without_its_drafts(shown, pages, tmp_path):
+    async def compose(tab):
+        for draft in ("t", "tian", "tian qi"):
+            ends = {"selectionStart": len(draft), "selectionEnd": len(draft)}
+            await tab.session.send("Input.imeSetComposition", {"text": draft} | ends)
+        await tab.session.send("Input.insertText", {"text": "天气"})
+
+    episode = record(
+        shown,
+        f"{pages}/controls.html",
+        tmp_path,
+        lambda p: (p.click("#note"), shown._call(compose(shown._window.tab))),
+    )
+    assert actions(episode)[1:] == [Action(A.INPUT, text="天气")] and not episode.left_out
+
+
 def test_a_tap_in_a_frame_that_removes_itself_has_its_own_point_and_its_box(shown, pages, tmp_path):
     gold = record(shown, f"{pages}/around.html?banner", tmp_path, lambda p: p.click((80, 800))).steps[0].gold
     assert (gold.point, gold.box) == ((80, 800), (64, 794, 164, 834))
@@ -210,7 +256,7 @@ def test_what_cannot_be_saved_is_announced_at_once_and_counted(shown, pages, fil
     assert len(focusgui.inspect(tmp_path)["left_out"]) >= 4  # on Linux a middle click pastes too
 
 
-def test_a_run_starts_signed_in_after_one_login(pages, display, cli, monkeypatch, tmp_path):
+def test_a_run_starts_signed_in_after_one_login(pages, display, http, cli, monkeypatch, tmp_path):
     def sign_in():
         time.sleep(1.5)
         xdotool("mousemove", 190, 720, "sleep", 0.2, "click", 1, "sleep", 0.5)  # Sign in, below the toolbar
@@ -220,6 +266,33 @@ def test_a_run_starts_signed_in_after_one_login(pages, display, cli, monkeypatch
     status, printed = cli("login", url := f"{pages}/around.html", "--profile", "work")
     path = Path(printed.out.split(" to ")[1].strip())
     assert status == 0 and path.stat().st_mode & 0o077 == 0 and json.loads(path.read_text())["cookies"]
+    cookies = []
+
+    class Site(BaseHTTPRequestHandler):
+        """Cookies belong to a host, whatever its port. It is the model too, and says that all is done."""
+
+        def do_GET(self):
+            cookies.append(self.headers["Cookie"])
+            self.answer("text/html", "Welcome")
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            message = {"role": "assistant", "content": Action(A.TASK_COMPLETE).to_json()}
+            self.answer("application/json", json.dumps({"choices": [{"index": 0, "message": message}]}))
+
+        def answer(self, kind, body):
+            self.send_response(200)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    options = (
+        f"--device=browser:{(site := http(Site))}",
+        f"--endpoint={site}/v1",
+        "--model=any",
+        "--profile=work",
+    )
+    assert cli("run", "Look", *options, "--out", tmp_path / "run")[0] == 0 and cookies[0] == "user=ada"
     with Browser(url, profile="work") as browser:
         assert browser.evaluate("[document.cookie, localStorage.theme]") == ["user=ada", "dark"]
         browser.evaluate("document.cookie = 'user=renewed'")
@@ -230,7 +303,7 @@ def test_a_run_starts_signed_in_after_one_login(pages, display, cli, monkeypatch
         )
     assert (
         "focusgui login"
-        in cli("record", tmp_path, "--goal=Go", f"--device=browser:{url}", "--profile=wrok")[0]
+        in cli("record", tmp_path / "demo", "--goal=Go", f"--device=browser:{url}", "--profile=wrok")[0]
     )
 
 

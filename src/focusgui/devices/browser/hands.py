@@ -70,19 +70,18 @@ class Hands:
             await asyncio.sleep(0.05)  # the page is told a frame later
         elif kind == ActionType.KEY:
             for chord in (action.keys or "").split():
-                browsers_own = {RELOAD: page.reload, FORWARD: page.go_forward}.get(chord)
-                await (
-                    browsers_own(wait_until="commit")
-                    if browsers_own
-                    else page.keyboard.press(_portable(chord))
-                )
+                if chord == RELOAD:
+                    await page.reload(wait_until="commit")
+                elif chord == FORWARD:
+                    await self.window.tab.travel(1)
+                else:
+                    await page.keyboard.press(_portable(chord))
         elif kind in (ActionType.INPUT, ActionType.REPLACE):
             await self._type(page, action)
         elif kind == ActionType.ATTACH:
             await self._attach(page, start, (action.text or "").splitlines())
-        elif kind == ActionType.BACK:
-            place = (await self.window.tab.session.send("Page.getNavigationHistory"))["currentIndex"]
-            await (page.close() if self.window.tabs[1:] and not place else page.go_back(wait_until="commit"))
+        elif kind == ActionType.BACK and not await self.window.tab.travel(-1) and self.window.tabs[1:]:
+            await page.close()
 
     async def _swipe(self, start: Pair, end: Pair) -> None:
         async def touch(kind: str, along: float | None) -> None:

@@ -53,8 +53,11 @@ class Retoucher:
         """From here on the agent's pointer is where the person's was, and what that reveals is to show."""
         with self._lock:
             self._releases.append(at)
-            if revealing:
-                self._marks.append(Event(kind="change", at=at - STILL / 2, boxes=[(0, 0, *self.size)]))
+        if revealing:
+            self.redrawn(at)
+
+    def redrawn(self, at: float, wholly: bool = True) -> None:
+        self.mark(Event(kind="change", at=at - STILL / 2, boxes=[(0, 0, *self.size)] * wholly))
 
     def apply(self, until: float) -> None:
         if until <= self._done:

@@ -14,6 +14,8 @@ from focusgui.devices.browser.pages import script, start_up
 
 SETTLE = 5.0  # seconds that a page may take to answer an action
 SHUTTER = 1.0  # seconds that it may take to draw a screenshot
+TRIES = 3  # to leave a page
+CANCELLED = "interrupted by another navigation", "net::ERR_ABORTED"
 JPEG = {"format": "jpeg", "quality": 92}
 THROTTLES = 156  # the Chromium from which a screencast can be slowed without losing its last frame
 
@@ -39,6 +41,7 @@ class Tab:
         self.blocked = asyncio.Event()  # by a dialog, until which no call to the page returns
         self.loading = set[Any]()
         self.dialogs = 0  # closed so far
+        self.resized = 0.0  # when its window last was
 
     @property
     def picture(self) -> bytes:
@@ -85,12 +88,33 @@ class Tab:
             working.cancel()
             blocked.cancel()
 
+    async def go(self, url: str) -> None:
+        """The page that is left may start a navigation of its own, such as a reload, which cancels ours."""
+        for tries_left in reversed(range(TRIES)):
+            try:
+                await self.page.goto(url, wait_until="commit")
+                return
+            except Error as error:
+                if not (tries_left and any(sign in str(error) for sign in CANCELLED)):
+                    raise
+
+    async def travel(self, steps: int) -> bool:
+        """Whether the history goes so far. Playwright would wait in vain where only a frame navigates."""
+        history = await self.session.send("Page.getNavigationHistory")
+        if not 0 <= (place := history["currentIndex"] + steps) < len(history["entries"]):
+            return False
+        arrival = asyncio.ensure_future(self.briefly(self.page.wait_for_event("framenavigated"), SETTLE))
+        await self.session.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][place]["id"]})
+        await arrival
+        return True
+
     async def settle(self, seconds: float = SETTLE) -> None:
         async def rest() -> None:
             while not self.page.is_closed():
                 with suppress(Error):  # a navigation took the document away
+                    loaded = not self.loading  # what comes last may yet start a transition
                     await self.page.evaluate(script("settle"))
-                    if not self.loading:
+                    if loaded and not self.loading:
                         return
                 await asyncio.sleep(0.01)
 
@@ -109,6 +133,7 @@ class Tab:
     async def keep_size(self) -> None:
         size = {"width": self.size[0], "height": self.size[1]}
         await self.briefly(self.session.send("Emulation.setVisibleSize", size))
+        self.resized = time.monotonic()
 
     async def _filmed(self, frame: dict[str, Any]) -> None:
         shape = frame["metadata"]

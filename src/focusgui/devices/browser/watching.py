@@ -33,6 +33,7 @@ class Watching:
         self._scripted = 0.0  # when one last went back or closed by its own script
 
     async def start(self) -> None:
+        self.window.on_redraw = self.watcher.retoucher.redrawn
         if self.window.on_tab is None:
             self.window.on_tab = self._watch
             self.window.tab.page.context.on("page", self._opened)
@@ -54,6 +55,7 @@ class Watching:
     async def _watch(self, tab: Tab) -> None:
         history = await tab.session.send("Page.getNavigationHistory")
         opened: dict[str, Any] = {}
+        reached: dict[str, int] = {}  # in the history, by the last deed
 
         async def navigating(call: dict[str, Any]) -> None:
             at, kind = time.monotonic(), call["navigationType"]
@@ -63,11 +65,20 @@ class Watching:
                 onward = [call["url"]] == urls[place + 1 : place + 2] != urls[:place][-1:]
                 kind = "forward" if onward else "back"
             async with self.order:
-                own = self._scripted if travels else self._requested
-                if call["frameId"] == tab.id and at - own > OWN_DOING:
+                if at - (self._scripted if travels else self._requested) <= OWN_DOING:
+                    return
+                if call["frameId"] == tab.id:
+                    reached["place"] = place + {"forward": 1, "back": -1}.get(kind, 0)
                     self._navigated(at, kind, call["url"])
+                elif travels:  # the tab's address does not say which way, and a page restores its frames too
+                    await tab.briefly(tab.page.wait_for_event("framenavigated"), OWN_DOING)
+                    await navigated(None)
+                    if (now := history["currentIndex"]) not in (place, reached.get("place")):
+                        reached["place"] = now
+                        self._navigated(at, "forward" if now > place else "back", "")
 
         def requested(call: dict[str, Any]) -> None:
+            reached.clear()
             if call["frameId"] == tab.id:
                 self._requested = time.monotonic()
 

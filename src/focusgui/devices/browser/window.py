@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -18,6 +19,7 @@ from focusgui.devices.tape import Tape
 from focusgui.system.progress import note
 
 SHARING_BAR = 60  # pixels that a window loses to Chromium's notice of the capture
+RESIZING = 0.5  # seconds after a window changed size, in which its frames may be stretched
 HELPER = "http://localhost/focusgui"  # only a secure address may capture; the request never leaves Playwright
 
 
@@ -26,9 +28,12 @@ class Window:
         self.start, self.fence, self.size, self.tape = start, fence, size, tape
         self.tabs: list[Tab] = []  # the page, and then its open pop-ups
         self.on_tab: Callable[[Tab], Awaitable[None]] | None = None
-        self._opening = 0  # pop-ups that are on their way
+        # Told when the picture changes for no reason that the page knows of, and whether all of it is new.
+        self.on_redraw: Callable[[float, bool], None] = lambda *_: None
+        self._opening = deque[float]()  # until when each pop-up that is on its way is waited for
         self._stack, self._hears = AsyncExitStack(), False
         self._helper: Any = None
+        self._shown: Tab | None = None
         self._saving: Callable[[], Awaitable[None]] | None = None  # the profile
 
     @property
@@ -104,7 +109,7 @@ class Window:
             await tab.page.close()
         tab = self.tab
         tab.loading.clear()
-        going = asyncio.ensure_future(tab.page.goto(url, wait_until="commit"))
+        going = asyncio.ensure_future(tab.go(url))
         await tab.unless_blocked(asyncio.shield(going))
         if tab.dialog and tab.dialog.own.type == "beforeunload":
             await tab.dialog.own.accept()
@@ -114,7 +119,7 @@ class Window:
 
     async def settle(self) -> None:
         deadline, tab = time.monotonic() + SETTLE, None
-        while (self._opening or tab is not self.tab) and (left := deadline - time.monotonic()) > 0:
+        while (self._expecting() or tab is not self.tab) and (left := deadline - time.monotonic()) > 0:
             await (tab := self.tab).settle(left)
 
     async def helper(self) -> Any:
@@ -139,7 +144,7 @@ class Window:
         if resize:
             await page.set_viewport_size({"width": self.size[0], "height": self.size[1]})
         await tab.open(self._draw)
-        tab.session.on("Page.windowOpen", lambda _: self._expect())
+        tab.session.on("Page.windowOpen", lambda _: self._opening.append(time.monotonic() + SETTLE))
         if self.on_tab:
             await self.on_tab(tab)
         self.tabs.append(tab)
@@ -162,14 +167,16 @@ class Window:
             await tab.session.send("Browser.setWindowBounds", window)
             await tab.keep_size()
 
-    def _expect(self) -> None:
-        self._opening += 1
-        asyncio.get_running_loop().call_later(SETTLE, setattr, self, "_opening", 0)  # it may never come
+    def _expecting(self) -> bool:
+        while self._opening and self._opening[0] < time.monotonic():  # it never came
+            self._opening.popleft()
+        return bool(self._opening)
 
     async def _popped(self, page: Any) -> None:
         with suppress(Error):  # it closed again at once
             await self._add(page)
-        self._opening = max(0, self._opening - 1)
+        if self._opening:
+            self._opening.popleft()
 
     def _closed(self, tab: Tab, why: str) -> None:
         if tab in self.tabs[1:]:
@@ -180,6 +187,9 @@ class Window:
 
     def _show(self, tab: Tab, stamp: float) -> None:
         if self.tabs and tab is self.tab and tab.picture:
+            if tab is not self._shown or stamp < tab.resized + RESIZING:
+                self.on_redraw(stamp, tab is not self._shown)
+            self._shown = tab
             self.tape.add_frame(tab.picture, stamp)
 
     def _heard(self, call: dict[str, str]) -> None:

@@ -139,8 +139,17 @@
       ? send("text", { ...focus(), text })
       : send("lost", { text: "a paste that is not text for a field" });
   });
-  // The browser fills a field too: from a calendar, a list of suggestions or the spelling checker.
-  on("input", (event, send) => {
+  // The browser fills a field too: from a calendar, a list of suggestions or the spelling checker. So does a
+  // password manager, whose events are untrusted like the page's own, but come from scripts out of our sight.
+  const pages = new WeakSet();
+  const { dispatchEvent } = EventTarget.prototype;
+  EventTarget.prototype.dispatchEvent = function (event) {
+    pages.add(event);
+    return dispatchEvent.call(this, event);
+  };
+  page.on("input", (event) => {
+    if (pages.has(event)) return;
+    const send = page.report;
     const field = event.composedPath()[0].matches?.("input") ? event.composedPath()[0] : page.active();
     if (field?.type === "file") return send("files", { files: [...field.files].map(({ name, size }) => [name, size]) });
     const own =
@@ -150,7 +159,7 @@
       (event.inputType ?? "insertReplacementText") !== "insertReplacementText";
     if (own || !field?.matches("input, textarea") || /checkbox|radio|range/.test(field.type)) return;
     if (field === page.active()) send("text", { ...focus(), text: field.value, whole: true, filled: true });
-    else send("lost", { text: "a field that the browser filled in" });
+    else send("lost", { text: "a field that the browser or an extension filled in" });
   });
 
   // What the page does itself is not the person's.
