@@ -78,6 +78,9 @@ def test_an_adapter_for_another_backbone_is_refused(cli, data, adapter, model, t
 def test_a_damaged_or_newer_adapter_is_named(cli, data, adapter, tmp_path):
     copy = shutil.copytree(adapter, tmp_path / "copy")
     command = "eval", data, "--adapter", copy, "--out", tmp_path / "out"
+    whole = (copy / "adapter_model.safetensors").read_bytes()
+    (copy / "adapter_model.safetensors").write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    assert "adapter_model.safetensors is damaged" in cli(*command)[0]
     os.truncate(copy / "adapter_model.safetensors", 100)
     assert "adapter_model.safetensors" in cli(*command)[0]
     (copy / "adapter_config.json").write_text('{"format_version": 99}')

@@ -47,7 +47,7 @@ def test_training_goes_on_after_a_full_disk_but_not_with_other_settings(
         if next(writes) >= 2:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space.*training\.safetensors"):
         patch.setattr(os, "fsync", fill_up)
         train()
     assert sorted(p.name for p in (tmp_path / "adapter.unfinished").iterdir()) == [
@@ -73,6 +73,65 @@ def test_eval_refuses_to_go_on_with_another_adapter(agent, smol, data, tmp_path,
     with pytest.raises(FocusError, match="weights"):
         focusgui.evaluate(data, out=tmp_path / "out", backbone=Engine(smol))
     assert focusgui.evaluate(data, agent, tmp_path / "out") == focusgui.evaluate(data, agent)
+
+
+@pytest.fixture
+def cut_short(smol, data, agent, tmp_path, monkeypatch):
+    """Run a job until it is about to write its result. Return the call that goes on with it."""
+
+    def start(command, meanwhile=lambda: None):
+        def job(**changes):
+            if command == "eval":
+                return focusgui.evaluate(data, agent, tmp_path / "out", **changes)
+            return focusgui.train(data, Engine(smol), tmp_path / "out", method="paper", epochs=1, **changes)
+
+        def stop(*_):
+            meanwhile()
+            raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("focusgui.evaluation.write_result", stop)
+            patch.setattr(focusgui.Agent, "save_pretrained", stop)
+            job()
+        return job
+
+    return start
+
+
+@pytest.mark.parametrize("command", ["train", "eval"])
+def test_a_second_job_on_one_folder_is_refused_before_it_loads_a_model(cut_short, data, tmp_path, command):
+    def others():
+        for job in (focusgui.train, focusgui.evaluate, focusgui.probe, focusgui.ablate):
+            with pytest.raises(FocusError, match="another job is writing"):
+                job(data, backbone="no-such-model", out=tmp_path / "out")
+
+    cut_short(command, others)()
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+@pytest.mark.parametrize(
+    ("command", "pattern", "spoil"),
+    [
+        ("train", "training.safetensors", lambda whole: whole[:100]),
+        ("train", "training.safetensors", lambda whole: whole[:-4] + b"\1\2\3\4"),
+        ("train", "settings.json", lambda whole: whole[:10]),
+        ("eval", "settings.json", lambda whole: b"[1]"),
+        ("eval", "*.jsonl", lambda whole: b"\0\xff" + whole),
+    ],
+)
+def test_damaged_progress_is_named(cut_short, tmp_path, command, pattern, spoil):
+    job = cut_short(command)
+    [path] = (tmp_path / "out.unfinished").glob(pattern)
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(FocusError, match=f"{path.name} is damaged .* to start again"):
+        job()
+
+
+def test_progress_without_its_settings_is_not_taken_up(cut_short, tmp_path):
+    job = cut_short("train")
+    (tmp_path / "out.unfinished" / "settings.json").unlink()
+    with pytest.raises(FocusError, match="has lost its settings"):
+        job(seed=1)
 
 
 def test_two_jobs_share_one_store(model, inputs, data, tmp_path):

@@ -1,5 +1,7 @@
 """What the first release stored opens, whole, and gives the same results."""
 
+import shutil
+
 import pytest
 
 import focusgui
@@ -32,6 +34,14 @@ def test_a_result_opens_and_scores_as_it_did(released, method):
             assert all((now[name][key] if key else now[name]) == pytest.approx(own) for key, own in groups)
     stored, read = read_episodes(result), focusgui.load_episodes((released / "episodes").resolve())
     assert stored == read
+
+
+def test_an_adapter_with_no_checksum_is_refused_if_its_weights_are_not_numbers(released, tmp_path):
+    weights = shutil.copytree(released / "paper", tmp_path / "copy") / "adapter_model.safetensors"
+    weights.chmod(0o600)
+    weights.write_bytes(weights.read_bytes()[:-4096] + b"\xff" * 4096)
+    with pytest.raises(focusgui.FocusError, match="is damaged"):
+        focusgui.Agent.from_pretrained(weights.parent)
 
 
 def test_results_make_a_report(released, tmp_path):

@@ -21,7 +21,7 @@ from focusgui.scoring.metrics import Metrics, judge
 from focusgui.scoring.predictions import Prediction, to_line
 from focusgui.scoring.results import write_result
 from focusgui.system import processes
-from focusgui.system.outputs import Unfinished, require_unused
+from focusgui.system.outputs import Unfinished, damaged, require_unused
 from focusgui.system.progress import note, track
 
 if TYPE_CHECKING:
@@ -50,22 +50,23 @@ def evaluate(
     episodes = choose(load_episodes(data), split, named.config, limit)
     steps = steps_of(episodes)
     judge(episodes, {step.key: "" for step in steps}, rule)  # a rule that cannot score them says so now
-    if out is not None:
-        require_unused(Path(out))
-    if any(isinstance(given, str | Path) for given in (data, adapter, backbone)):
-        media_problems(steps).require_none()
-    policy = named.open()
-    settings = {"split": split, "data": data_digest(steps), **policy.describe()}
-    job = None if out is None else Unfinished(Path(out), settings)
-    lines = _predict(policy, steps, job)
+    with processes.claim(out):
+        if out is not None:
+            require_unused(Path(out))
+        if any(isinstance(given, str | Path) for given in (data, adapter, backbone)):
+            media_problems(steps).require_none()
+        policy = named.open()
+        settings = {"split": split, "data": data_digest(steps), **policy.describe()}
+        job = None if out is None else Unfinished(Path(out), settings)
+        lines = _predict(policy, steps, job)
 
-    metrics = score(episodes, {key: json.loads(line)["output"] for key, line in lines.items()}, rule)
-    del metrics["dataset_episodes"]
-    versions = {name: version(name) for name in ("focusgui", "torch", "transformers")}
-    metrics["settings"] = settings | {"versions": versions}
-    if out is not None and job and processes.state().is_main_process:
-        write_result(Path(out), episodes, (lines[step.key] for step in steps), metrics)
-        job.finish()
+        metrics = score(episodes, {key: json.loads(line)["output"] for key, line in lines.items()}, rule)
+        del metrics["dataset_episodes"]
+        versions = {name: version(name) for name in ("focusgui", "torch", "transformers")}
+        metrics["settings"] = settings | {"versions": versions}
+        if out is not None and job and processes.state().is_main_process:
+            write_result(Path(out), episodes, (lines[step.key] for step in steps), metrics)
+            job.finish()
     processes.state().wait_for_everyone()
     return metrics
 
@@ -83,15 +84,17 @@ def _predict(policy: Policy, steps: Sequence[Step], job: Unfinished | None) -> d
     for step, decision in zip(own, track(policy.predict(own), "Predicting", len(own)), strict=True):
         fresh.append((step.key, to_line(step.key, decision)))
         if job:
-            with job.keep(name).open("a", encoding="utf-8") as file:
-                file.write(fresh[-1][1])
+            job.append(name, fresh[-1][1])
     return lines | dict(processes.gather(fresh))
 
 
 def _kept(job: Unfinished) -> Iterator[tuple[StepKey, str]]:
     for path in job.folder.glob("*.jsonl"):
-        for line in path.read_text(encoding="utf-8").split("\n")[:-1]:  # the last may be cut short
-            yield Prediction.model_validate_json(line).key, line + "\n"
+        try:
+            for line in path.read_text(encoding="utf-8").split("\n")[:-1]:  # the last may be cut short
+                yield Prediction.model_validate_json(line).key, line + "\n"
+        except ValueError as error:
+            raise damaged(path, error) from error
 
 
 def choose(

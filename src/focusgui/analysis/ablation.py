@@ -21,7 +21,7 @@ from focusgui.scoring.metrics import Run, episode_metrics, judge
 from focusgui.scoring.predictions import read_predictions
 from focusgui.scoring.results import ABLATION, write_summary
 from focusgui.system import processes
-from focusgui.system.outputs import require_settings, require_unused, write_json
+from focusgui.system.outputs import SETTINGS, require_settings, require_unused, write_json
 from focusgui.system.progress import note
 from focusgui.training import divide, job_settings, train
 
@@ -70,44 +70,45 @@ def ablate(
     if dev is not None and test is None:
         raise FocusError("with dev episodes given, all of the data is for training; give test episodes too")
     tests = choose(episodes, "test", None) if test is None else load_episodes(test)
-    if not (out / "settings.json").exists():
-        require_unused(out)
-    media_problems(steps_of(train_episodes + dev_episodes + tests)).require_none()
-    engine = open_engine(backbone, **loading)
-    steps = steps_of(train_episodes), steps_of(dev_episodes)
-    settings = job_settings(engine.backbone, method_class(BASELINE).settings_for(**shared), *steps)
-    settings |= {"test": data_digest(steps_of(tests)), "rule": rule}
-    require_settings(out / "settings.json", settings)
-    processes.state().wait_for_everyone()
-    if processes.state().is_main_process:
-        out.mkdir(exist_ok=True)
-        write_json(out / "settings.json", settings)
+    with processes.claim(out):
+        if not (out / SETTINGS).exists():
+            require_unused(out)
+        media_problems(steps_of(train_episodes + dev_episodes + tests)).require_none()
+        engine = open_engine(backbone, **loading)
+        steps = steps_of(train_episodes), steps_of(dev_episodes)
+        settings = job_settings(engine.backbone, method_class(BASELINE).settings_for(**shared), *steps)
+        settings |= {"test": data_digest(steps_of(tests)), "rule": rule}
+        require_settings(out / SETTINGS, settings)
+        processes.state().wait_for_everyone()
+        if processes.state().is_main_process:
+            out.mkdir(exist_ok=True)
+            write_json(out / SETTINGS, settings)
 
-    for seed, (name, (_, changes)) in product(seeds, chosen.items()):
-        adapter, result = (out / name / f"seed-{seed}" / part for part in ("adapter", "eval"))
-        if not adapter.exists():
-            note(f"\n{name}, seed {seed}")
-            train(train_episodes, engine, adapter, dev=dev_episodes, seed=seed, **shared | changes)
-        if not result.exists():
-            evaluate(tests, adapter, result, backbone=engine, split="all", rule=rule)
-    # The table has whatever earlier calls finished, too.
-    every = _chosen(variants(positions, latents), ())
-    results = {name: [out / name / f"seed-{seed}" / "eval" for seed in seeds] for name in every}
-    runs: dict[str, list[Run]] = {
-        name: [judge(tests, read_predictions(result), rule) for result in own]
-        for name, own in results.items()
-        if all(map(Path.exists, own))
-    }
-    summary = {
-        "rule": rule,
-        "episodes": len(tests),
-        "steps": len(steps_of(tests)),
-        "seeds": list(seeds),
-        "encoded_steps": engine.passes,
-        "variants": {name: _row(name, *every[name], runs) for name in runs},
-    }
-    if processes.state().is_main_process:
-        write_summary(out / ABLATION, summary)
+        for seed, (name, (_, changes)) in product(seeds, chosen.items()):
+            adapter, result = (out / name / f"seed-{seed}" / part for part in ("adapter", "eval"))
+            if not adapter.exists():
+                note(f"\n{name}, seed {seed}")
+                train(train_episodes, engine, adapter, dev=dev_episodes, seed=seed, **shared | changes)
+            if not result.exists():
+                evaluate(tests, adapter, result, backbone=engine, split="all", rule=rule)
+        # The table has whatever earlier calls finished, too.
+        every = _chosen(variants(positions, latents), ())
+        results = {name: [out / name / f"seed-{seed}" / "eval" for seed in seeds] for name in every}
+        runs: dict[str, list[Run]] = {
+            name: [judge(tests, read_predictions(result), rule) for result in own]
+            for name, own in results.items()
+            if all(map(Path.exists, own))
+        }
+        summary = {
+            "rule": rule,
+            "episodes": len(tests),
+            "steps": len(steps_of(tests)),
+            "seeds": list(seeds),
+            "encoded_steps": engine.passes,
+            "variants": {name: _row(name, *every[name], runs) for name in runs},
+        }
+        if processes.state().is_main_process:
+            write_summary(out / ABLATION, summary)
     return summary
 
 

@@ -49,22 +49,25 @@ def probe(
     """Probe an adapter, or else a frozen backbone as the paper does. `by_step` has each input's gain."""
     named = Named(adapter, backbone, **loading)
     steps = steps_of(choose(load_episodes(data), split, named.config, limit))
-    if out is not None:
-        require_unused(Path(out))
-    media_problems(steps).require_none()
-    if not isinstance(agent := named.open(), Agent):
-        raise FocusError("only a local model can be probed")
+    with processes.claim(out):
+        if out is not None:
+            require_unused(Path(out))
+        media_problems(steps).require_none()
+        if not isinstance(agent := named.open(), Agent):
+            raise FocusError("only a local model can be probed")
 
-    own, encoded = (
-        processes.mine(len(steps)),
-        agent.engine.encoded(processes.share(steps), agent.method.senses),
-    )
-    pairs = track(zip(own, encoded, strict=True), "Probing", len(own))
-    rows = processes.gather([_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs])
-    summary = summarise(rows) | {"settings": agent.describe(), "by_step": rows}
-    if out is not None and processes.state().is_main_process:
-        with new_folder(Path(out)) as folder:
-            write_summary(folder / PROBE, summary)
+        own, encoded = (
+            processes.mine(len(steps)),
+            agent.engine.encoded(processes.share(steps), agent.method.senses),
+        )
+        pairs = track(zip(own, encoded, strict=True), "Probing", len(own))
+        rows = processes.gather(
+            [_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs]
+        )
+        summary = summarise(rows) | {"settings": agent.describe(), "by_step": rows}
+        if out is not None and processes.state().is_main_process:
+            with new_folder(Path(out)) as folder:
+                write_summary(folder / PROBE, summary)
     return summary
 
 

@@ -1,8 +1,10 @@
 """A trained adapter as a folder: `adapter_config.json`, `adapter_model.safetensors` and a model card."""
 
+import hashlib
 import re
 from pathlib import Path
 
+import torch
 from pydantic import Field
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -29,13 +31,24 @@ class AdapterConfig(Settings):
     identity: str  # a digest of some of the backbone's weights
     inputs: Inputs
     training: Training
+    checksum: str = ""  # of the weights; format 1 has none
     train_episodes: list[str]
     dev_episodes: list[str]
     dev_losses: list[float]  # one an epoch
     apps: dict[str, int] = Field(default_factory=dict)  # training episodes of each
 
 
+def checksum(weights: dict[str, Tensor], text: str = "") -> str:
+    """Of every name, shape and value, and of any `text` that goes with them."""
+    total = hashlib.sha256(text.encode())
+    for name, weight in sorted(weights.items()):
+        total.update(f"{name} {weight.dtype} {list(weight.shape)}".encode())
+        total.update(weight.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes())
+    return total.hexdigest()
+
+
 def save(folder: Path, config: AdapterConfig, weights: dict[str, Tensor], scores: Metrics | None) -> None:
+    config = config.model_copy(update={"checksum": checksum(weights)})
     with new_folder(folder) as scratch:
         replace_file(scratch / CONFIG, config.model_dump_json(indent=1).encode())
         replace_file(scratch / WEIGHTS, to_bytes({name: t.cpu().contiguous() for name, t in weights.items()}))
@@ -84,11 +97,19 @@ def read_config(folder: Path) -> AdapterConfig:
         raise FocusError(f"{path} is not a FocusGUI adapter's config: {explain(error)}") from error
 
 
-def read_weights(folder: Path) -> dict[str, Tensor]:
+def read(folder: Path) -> tuple[AdapterConfig, dict[str, Tensor]]:
+    """The config, which then has a checksum in any format, and the weights."""
+    config, path = read_config(folder), folder / WEIGHTS
     try:
-        return load_file(folder / WEIGHTS)
+        weights = load_file(path)
     except (OSError, SafetensorError) as error:
-        raise FocusError(f"cannot read {folder / WEIGHTS}: {explain(error)}") from error
+        raise FocusError(f"cannot read {path}: {explain(error)}") from error
+    if any(weight.isnan().any() for weight in weights.values()):
+        raise FocusError(f"{path} is damaged: some weights are not numbers")
+    found = checksum(weights)
+    if found != config.checksum and (config.checksum or config.format_version > 1):
+        raise FocusError(f"{path} is damaged, or is another adapter's: it fails the checksum in {CONFIG}")
+    return config.model_copy(update={"checksum": found}), weights
 
 
 def _card(config: AdapterConfig, scores: Metrics | None) -> str:

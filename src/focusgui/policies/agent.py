@@ -45,7 +45,7 @@ class Agent(Policy):
     ) -> "Agent":
         """Open an adapter's folder or hub id. `backbone` says where its model is, if it has moved."""
         path = checkpoint.locate(path)
-        config, weights = checkpoint.read_config(path), checkpoint.read_weights(path)
+        config, weights = checkpoint.read(path)
         revision = config.revision if backbone in (None, config.backbone) else None
         engine = open_engine(
             backbone or config.backbone, config.inputs, precision, store, trust_remote_code, revision
@@ -89,6 +89,7 @@ class Agent(Policy):
             "method": self.config.training.method if self.config else "frozen",
             "decoding": self.method.decoding,
             "weights": sample_digest(self.method.parameters()),
+            "checksum": self.config.checksum if self.config else None,
             "backbone": self.backbone.name,
             "revision": self.backbone.revision,
             "precision": self.backbone.precision,

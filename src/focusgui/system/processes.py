@@ -2,11 +2,15 @@
 
 import atexit
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TypeVar
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
+
+from focusgui.system import outputs
 
 T = TypeVar("T")
 
@@ -20,6 +24,11 @@ def _leave() -> None:
     """A group that is left to the interpreter's shutdown can abort a process whose work is done."""
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         torch.distributed.destroy_process_group()
+
+
+def claim(out: str | Path | None) -> AbstractContextManager[None]:
+    """The first process claims a job's folder for all of them."""
+    return outputs.claim(Path(out)) if out is not None and state().is_main_process else nullcontext()
 
 
 def mine(count: int) -> range:

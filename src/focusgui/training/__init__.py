@@ -19,7 +19,7 @@ from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
 from focusgui.methods import method_class
-from focusgui.methods.checkpoint import AdapterConfig
+from focusgui.methods.checkpoint import AdapterConfig, checksum
 from focusgui.policies.agent import Agent
 from focusgui.system import processes
 from focusgui.system.outputs import Unfinished, require_unused
@@ -53,41 +53,42 @@ def train(
     steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
     if any(step.gold.action.for_the_web for step in steps + dev_steps):
         training = training.model_copy(update={"web_actions": True})
-    if out is not None:
-        require_unused(Path(out))
-    if not isinstance(backbone, Engine):
-        media_problems(steps + dev_steps).require_none()
-        longest = longest_prompt(steps + dev_steps, inputs or Inputs())
-        note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
-    engine = open_engine(backbone, inputs, precision, store, trust_remote_code)
-    frozen = engine.backbone
-    config = AdapterConfig(
-        backbone=frozen.name,
-        revision=frozen.revision,
-        code=frozen.code,
-        identity=frozen.identity,
-        inputs=frozen.inputs,
-        training=training,
-        train_episodes=[episode.key for episode in train_episodes],
-        dev_episodes=[episode.key for episode in dev_episodes],
-        dev_losses=[],
-        apps=Counter(episode.app for episode in train_episodes),
-    )
-    job = None if out is None else Unfinished(Path(out), job_settings(frozen, training, steps, dev_steps))
+    with processes.claim(out):
+        if out is not None:
+            require_unused(Path(out))
+        if not isinstance(backbone, Engine):
+            media_problems(steps + dev_steps).require_none()
+            longest = longest_prompt(steps + dev_steps, inputs or Inputs())
+            note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
+        engine = open_engine(backbone, inputs, precision, store, trust_remote_code)
+        frozen = engine.backbone
+        config = AdapterConfig(
+            backbone=frozen.name,
+            revision=frozen.revision,
+            code=frozen.code,
+            identity=frozen.identity,
+            inputs=frozen.inputs,
+            training=training,
+            train_episodes=[episode.key for episode in train_episodes],
+            dev_episodes=[episode.key for episode in dev_episodes],
+            dev_losses=[],
+            apps=Counter(episode.app for episode in train_episodes),
+        )
+        job = None if out is None else Unfinished(Path(out), job_settings(frozen, training, steps, dev_steps))
 
-    torch.manual_seed(training.seed)
-    learner = kind(engine, training)
-    note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
-    if not dev_episodes:
-        note("There are no episodes for a dev split, so the last epoch is kept")
-    trainable = sum(parameter.numel() for parameter in learner.parameters())
-    total = trainable + frozen.model.num_parameters()
-    note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
-    config.dev_losses.extend(learner.fit(steps, dev_steps, partial(fit, settings=training, job=job)))
-    agent = Agent(engine, config, learner)
-    if out is not None and job and processes.state().is_main_process:
-        agent.save_pretrained(out)
-        job.finish()
+        torch.manual_seed(training.seed)
+        learner = kind(engine, training)
+        note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
+        if not dev_episodes:
+            note("There are no episodes for a dev split, so the last epoch is kept")
+        trainable = sum(parameter.numel() for parameter in learner.parameters())
+        total = trainable + frozen.model.num_parameters()
+        note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
+        config.dev_losses.extend(learner.fit(steps, dev_steps, partial(fit, settings=training, job=job)))
+        agent = Agent(engine, config.model_copy(update={"checksum": checksum(learner.state_dict())}), learner)
+        if out is not None and job and processes.state().is_main_process:
+            agent.save_pretrained(out)
+            job.finish()
     processes.state().wait_for_everyone()
     return agent
 

@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as to_bytes
 from torch import Tensor, nn
 
+from focusgui.methods.checkpoint import checksum
 from focusgui.system import processes
-from focusgui.system.outputs import Unfinished, replace_file
+from focusgui.system.outputs import Unfinished, damaged, replace_file
 
 FILE = "training.safetensors"
 Weights = dict[str, Tensor]
@@ -31,18 +33,28 @@ def save(
         tensors = {
             f"{part}/{name}": t.cpu().contiguous() for part, own in parts.items() for name, t in own.items()
         }
-        replace_file(job.keep(FILE), to_bytes(tensors, {"position": json.dumps(asdict(at))}))
+        position = json.dumps(asdict(at))
+        metadata = {"position": position, "checksum": checksum(tensors, position)}
+        replace_file(job.keep(FILE), to_bytes(tensors, metadata))
+
+
+def _read(path: Path) -> tuple[Position, Weights]:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata, tensors = file.metadata(), {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if metadata["checksum"] != checksum(tensors, metadata["position"]):
+            raise ValueError("it fails its checksum")
+    except (SafetensorError, ValueError, LookupError, TypeError) as error:
+        raise damaged(path, error) from error
+    return Position(**json.loads(metadata["position"])), tensors
 
 
 def restore(
     job: Unfinished, adapter: nn.Module, optimiser: torch.optim.Optimizer
 ) -> tuple[Position, Weights]:
     """Load the snapshot if there is one. Return where it stood, and the best weights so far."""
-    found = []
-    if processes.state().is_main_process and (job.folder / FILE).exists():
-        with safe_open(job.folder / FILE, "pt") as file:
-            found.append((file.metadata(), {name: file.get_tensor(name).clone() for name in file.keys()}))  # noqa: SIM118
-    for metadata, tensors in processes.gather(found):
+    found = processes.state().is_main_process and (job.folder / FILE).exists()
+    for at, tensors in processes.gather([_read(job.folder / FILE)] if found else []):
         parts: dict[str, Weights] = {"best": {}}
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")
@@ -50,5 +62,5 @@ def restore(
         adapter.load_state_dict(parts.pop("adapter"))
         best, moments = parts.pop("best"), {int(index): state for index, state in parts.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        return Position(**json.loads(metadata["position"])), best
+        return at, best
     return Position(), {}
