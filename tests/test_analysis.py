@@ -7,8 +7,9 @@ import torch
 import focusgui
 from focusgui import ActionType, Agent, Engine, FocusError, Store
 from focusgui.analysis.probe import summarise
-from focusgui.core.episodes import Episode, Gold, Step, split_episodes, steps_of
+from focusgui.core.episodes import Episode, Gold, Step, steps_of
 from focusgui.core.settings import Training
+from focusgui.datasets.splits import split_episodes
 from focusgui.datasets.steps import observe
 from focusgui.engine import decode
 from focusgui.engine.exactness import own_logits

@@ -9,9 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-import focusgui
 import random_models
-from focusgui.core.episodes import split_episodes
 from focusgui.scoring.predictions import read_predictions
 
 
@@ -85,14 +83,6 @@ def test_a_damaged_or_newer_adapter_is_named(cli, data, adapter, tmp_path):
     assert "adapter_model.safetensors" in cli(*command)[0]
     (copy / "adapter_config.json").write_text('{"format_version": 99}')
     assert "format version 99" in cli(*command)[0]
-
-
-def test_episodes_seen_in_training_are_never_test_data(smol, data):
-    episodes = focusgui.load_episodes(data)
-    leaked, unseen = split_episodes(episodes)["test"]
-    agent = focusgui.train([leaked], focusgui.Engine(smol), epochs=1)
-    metrics = focusgui.evaluate(episodes, agent)
-    assert (metrics["episodes"], metrics["steps"]) == (1, len(unseen.steps))
 
 
 @pytest.mark.parametrize(("method", "launcher"), [("paper", "torchrun"), ("focus", "accelerate")])

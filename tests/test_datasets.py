@@ -2,7 +2,6 @@ import huggingface_hub
 import pytest
 
 from focusgui import FocusError, Inputs, Sandbox, inspect, load_episodes
-from focusgui.core.episodes import Episode, split_episodes
 from focusgui.datasets.steps import observe
 
 
@@ -32,15 +31,6 @@ def test_a_folder_an_index_and_a_hub_id_agree(data, monkeypatch):
         == load_episodes("some/set", media=False)
     )
     assert asked == [(("some/set",), {"repo_type": "dataset", "allow_patterns": ["*merged_sorted.json"]})]
-
-
-def test_the_split_has_the_authors_sizes_whatever_the_order():
-    episodes = [Episode("app", f"T{number:04d}", ()) for number in range(708)]
-    split, again = split_episodes(episodes), split_episodes(episodes[::-1])
-    assert [len(split[name]) for name in ("train", "dev", "test")] == [495, 71, 142]
-    assert set(split["test"]) == set(again["test"]) and not set(split["test"]) & set(
-        split["train"] + split["dev"]
-    )
 
 
 def test_untidy_rows_read_like_clean_ones(data, edited):

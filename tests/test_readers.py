@@ -11,8 +11,9 @@ from PIL import Image
 
 import focusgui
 from focusgui import Action, ActionType, FocusError, inspect, load_episodes, score
-from focusgui.core.episodes import Gold, split_episodes, steps_of
+from focusgui.core.episodes import Gold, steps_of
 from focusgui.datasets import aitz, androidcontrol, odyssey
+from focusgui.datasets.splits import split_episodes
 from focusgui.scoring.rules import is_exact, same_type
 
 A = ActionType
@@ -76,7 +77,10 @@ def test_aitz_is_y_first_keeps_its_splits_and_reports_enter(tmp_path, capsys):
     ]
     for split in ("train", "test"):
         folder = tmp_path / split / "general" / f"GENERAL-{split}"
-        write(folder / f"{folder.name}.json", [row | {"episode_id": split} for row in reversed(rows)])
+        write(
+            folder / f"{folder.name}.json",
+            [row | {"episode_id": split, "instruction": split} for row in reversed(rows)],
+        )
         for number in range(6):
             picture(folder / f"{number}.png")
     split = split_episodes(load_episodes(tmp_path))
@@ -143,7 +147,7 @@ def test_androidcontrol_shards_are_read_without_tensorflow(tmp_path):
     records = (
         example(
             episode_id=[number],
-            goal=["找茶".encode()],
+            goal=[f"找茶 {number}".encode()],
             screenshots=[picture(tmp_path / "a.png").read_bytes()] * 6,
             screenshot_widths=[100] * 6,
             screenshot_heights=[200] * 6,
@@ -166,7 +170,11 @@ def test_androidcontrol_shards_are_read_without_tensorflow(tmp_path):
         A.SWIPE_LEFT,
         A.TASK_COMPLETE,
     ]
-    assert (episode.id, episode.steps[0].goal, episode.steps[0].gold.box) == ("300", "找茶", (10, 40, 50, 60))
+    assert (episode.id, episode.steps[0].goal, episode.steps[0].gold.box) == (
+        "300",
+        "找茶 300",
+        (10, 40, 50, 60),
+    )
     arrow, back = Action(A.TAP, (100, 50)), episode.steps[1].gold
     assert is_exact(arrow, back, "androidcontrol") and not is_exact(arrow, back)
     assert_gold_is_perfect(folder, "androidcontrol", "androidcontrol-cpm")
@@ -190,7 +198,7 @@ def test_odyssey_has_boxes_keys_and_four_splits(tmp_path):
     steps[0]["sam2_bbox"] = [100, 200, 900, 300]
     picture(tmp_path / "screenshots" / "a.png")
     for name in "abc":
-        about = {"episode_id": name, "device_info": {"w": 100, "h": 200}, "task_info": {"instruction": "Go"}}
+        about = {"episode_id": name, "device_info": {"w": 100, "h": 200}, "task_info": {"instruction": name}}
         write(tmp_path / "annotations" / f"{name}.json", about | {"steps": steps})
     write(tmp_path / "splits" / "random_split.json", {"train": ["a.json", "b.json"], "test": ["c.json"]})
     write(tmp_path / "splits" / "app_split.json", {"train": ["c.json"], "test": ["a.json"]})
@@ -206,10 +214,13 @@ def test_odyssey_has_boxes_keys_and_four_splits(tmp_path):
 
 def test_a_benchmarks_test_episodes_are_never_trained_on(tmp_path, smol):
     for split in ("train", "test"):
-        write(tmp_path / split / "set" / split / f"{split}.json", [aitz_row(0, 10, episode_id=split)])
+        write(
+            tmp_path / split / "set" / split / f"{split}.json",
+            [aitz_row(0, 10, episode_id=split, instruction=split)],
+        )
         picture(tmp_path / split / "set" / split / "0.png")
     agent = focusgui.train(tmp_path, focusgui.Engine(smol), method="constant", dev=[])
-    assert agent.config.train_episodes == ["set-train"]
+    assert agent.config.roles(load_episodes(tmp_path)) == [None, "train"]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,11 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
+import huggingface_hub
 import pytest
 
 import focusgui
@@ -18,7 +21,7 @@ COMMIT = "a" * 40
 
 @pytest.fixture
 def hub(http):
-    files, repos = {}, []
+    files, repos = {}, []  # `me/open` is there already, and is public
 
     class Hub(BaseHTTPRequestHandler):
         def reply(self, body):
@@ -33,7 +36,8 @@ def hub(http):
             self.wfile.write(body * (self.command != "HEAD"))
 
         def do_GET(self):
-            self.reply(files.get(self.path.rpartition("/")[2], b"{}"))
+            about = json.dumps({"id": "me/agent", "private": "me/open" not in self.path}).encode()
+            self.reply(files.get(self.path.rpartition("/")[2], about))
 
         do_HEAD = do_GET
 
@@ -53,7 +57,7 @@ def hub(http):
                 file | {"uploadMode": "regular", "shouldIgnore": False} for file in sent[0].get("files", [])
             ]
             answer = {
-                "url": f"{url}/me/agent",
+                "url": f"{url}/me/{sent[0].get('name')}",
                 "commitUrl": f"{url}/me/agent/commit/{COMMIT}",
                 "commitOid": COMMIT,
             }
@@ -65,6 +69,8 @@ def hub(http):
 
 def test_a_pushed_adapter_is_private_has_a_card_and_loads_by_name(hub, adapter, agent, data, tmp_path):
     url, files, repos = hub
+    for local in map(Path, (agent.config.backbone, agent.config.inputs.whisper)):
+        (tmp_path / local.name).symlink_to(local)
     script = f"""
 import focusgui
 agent = focusgui.Agent.from_pretrained({str(adapter)!r}, precision="float32")
@@ -91,6 +97,9 @@ print(focusgui.Agent.from_pretrained("me/agent").describe()["weights"])
         and "7 of `sandbox` (synthetic)" in card
         and f"| exact_match | {100 * exact:.1f} |" in card
     )
+    assert "Overlap with training: none" in card
+    for private in ("train-0-", str(Path(agent.config.backbone).parent)):
+        assert not any(private.encode() in content for content in files.values())
 
 
 def test_a_result_from_a_later_version_asks_for_an_upgrade(agent, data, tmp_path):
@@ -120,9 +129,33 @@ def test_a_missing_extra_gets_the_command_that_installs_it(tmp_path, module, arg
     )
 
 
-def test_the_push_command_puts_saved_scores_on_the_card(hub, adapter, agent, data, tmp_path):
-    focusgui.evaluate(data, agent, tmp_path / "result")
-    command = [sys.executable, "-m", "focusgui", "push", adapter, "me/agent", "--scores", tmp_path / "result"]
-    environment = os.environ | {"HF_ENDPOINT": hub[0], "HF_HOME": str(tmp_path), "HF_TOKEN": "t"}
-    assert subprocess.check_output(command, env=environment, text=True).strip() == f"{hub[0]}/me/agent"
+@pytest.fixture
+def push(hub, cli, monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "HfApi", partial(huggingface_hub.HfApi, hub[0], "t"))
+    return partial(cli, "push")
+
+
+def test_the_push_command_puts_only_the_adapters_own_scores_on_the_card(
+    hub, push, adapter, agent, smol, data, tmp_path
+):
+    other = focusgui.train(data, focusgui.Engine(smol), method="constant", epochs=1)
+    for name, policy in (("own", agent), ("other", other)):
+        focusgui.evaluate(data, policy, tmp_path / name)
+    assert "this adapter's checksum" in push(adapter, "me/agent", "--scores", tmp_path / "other")[0]
+    assert hub[1:] == ({}, [])
+    assert push(adapter, "me/agent", "--scores", tmp_path / "own")[1].out.strip() == f"{hub[0]}/me/agent"
     assert b"2 episodes and" in hub[1]["README.md"]
+
+
+def test_nothing_goes_into_a_public_repository_unasked(hub, push, adapter):
+    assert "is public" in push(adapter, "me/open")[0] and not hub[1]
+    assert push(adapter, "me/open", "--public")[0] == 0 and len(hub[1]) == 3
+
+
+def test_a_format_1_adapter_sends_goal_words_only_by_consent_and_no_episodes_names(hub, push, shared):
+    released = shared / "released-1"
+    assert "--goal-words" in push(released / "focus", "me/agent")[0] and not hub[1]
+    assert push(released / "paper", "me/agent")[0] == 0
+    assert push(released / "focus", "me/agent", "--goal-words")[0] == 0
+    config = hub[1]["adapter_config.json"]
+    assert b"train-0-" not in config and len(json.loads(config)["train_episodes"]) == 70

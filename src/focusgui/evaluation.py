@@ -2,22 +2,25 @@
 
 import json
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from focusgui.core.choices import Decoding, Rule, Split
-from focusgui.core.episodes import Episode, Step, StepKey, split_episodes, steps_of
+from focusgui.core.episodes import Episode, Step, StepKey, steps_of
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.policy import Policy
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.splits import split_episodes
 from focusgui.datasets.steps import data_digest
 from focusgui.methods.checkpoint import AdapterConfig
 from focusgui.policies.opening import Loading, Named
 from focusgui.scoring import score
 from focusgui.scoring.metrics import Metrics, judge
+from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import Prediction, to_line
 from focusgui.scoring.results import write_result
 from focusgui.system import processes
@@ -47,7 +50,7 @@ def evaluate(
     """
     require_choice("rule", rule, Rule)
     named = Named(adapter, backbone, decoding, **loading)
-    episodes = choose(load_episodes(data), split, named.config, limit)
+    episodes, overlap = choose(load_episodes(data), split, named, limit)
     steps = steps_of(episodes)
     judge(episodes, {step.key: "" for step in steps}, rule)  # a rule that cannot score them says so now
     with processes.claim(out):
@@ -63,7 +66,7 @@ def evaluate(
         metrics = score(episodes, {key: json.loads(line)["output"] for key, line in lines.items()}, rule)
         del metrics["dataset_episodes"]
         versions = {name: version(name) for name in ("focusgui", "torch", "transformers")}
-        metrics["settings"] = settings | {"versions": versions}
+        metrics |= {"overlap": overlap, "settings": settings | {"versions": versions}}
         if out is not None and job and processes.state().is_main_process:
             write_result(Path(out), episodes, (lines[step.key] for step in steps), metrics)
             job.finish()
@@ -98,19 +101,22 @@ def _kept(job: Unfinished) -> Iterator[tuple[StepKey, str]]:
 
 
 def choose(
-    episodes: Sequence[Episode], split: Split, config: AdapterConfig | None, limit: int | None = None
-) -> list[Episode]:
-    """The split moves when episodes are added, so what an adapter has seen overrides it."""
+    episodes: Sequence[Episode], split: Split, named: Named, limit: int | None = None
+) -> tuple[list[Episode], Overlap | None]:
+    """The split moves when episodes are added or renamed, so what an adapter has seen overrides it."""
     require_choice("split", split, Split)
-    chosen = split_episodes(episodes)[split]
-    if config is not None and split == "test":
-        seen = {*config.train_episodes, *config.dev_episodes}
-        if count := sum(episode.key in seen for episode in chosen):
-            note(f"Leaving out {count} test episodes that the adapter saw in training")
-        chosen = [episode for episode in chosen if episode.key not in seen]
-    elif config is not None and split != "all":
-        seen = set(config.train_episodes if split == "train" else config.dev_episodes)
-        chosen = [episode for episode in episodes if episode.key in seen]
-    if not chosen[:limit]:
-        raise FocusError(f"the {split} split has no episodes; use the split `all` to score every episode")
-    return chosen[:limit]
+    config: AdapterConfig | None = named.config
+    drawn = split == "test" or (config is None and split != "all")
+    pool = split_episodes(episodes)[split] if drawn else episodes
+    roles = config.roles(pool) if config else [None] * len(pool)
+    wanted = None if drawn else split
+    kept = [(e, role) for e, role in zip(pool, roles, strict=True) if wanted in ("all", role)]
+    left_out = len(pool) - len(kept) if drawn else 0
+    if not (kept := kept[:limit]):
+        reason = f", but for {left_out} that the adapter saw in training" if left_out else ""
+        raise FocusError(
+            f"the {split} split has no episodes{reason}; use the split `all` to score every episode"
+        )
+    used, by = Counter(role for _, role in kept), config.recognises_by if config else "content"
+    overlap = Overlap(train=used["train"], dev=used["dev"], left_out=left_out, by=by)
+    return [episode for episode, _ in kept], overlap if config or named.adapter is None else None

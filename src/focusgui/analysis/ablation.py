@@ -11,13 +11,15 @@ from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.settings import Training
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.splits import split_episodes, without
 from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
-from focusgui.evaluation import choose, evaluate
+from focusgui.evaluation import evaluate
 from focusgui.methods import method_class
 from focusgui.policies.opening import Loading
 from focusgui.scoring.intervals import differences, intervals
 from focusgui.scoring.metrics import Run, episode_metrics, judge
+from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import read_predictions
 from focusgui.scoring.results import ABLATION, write_summary
 from focusgui.system import processes
@@ -69,7 +71,9 @@ def ablate(
     train_episodes, dev_episodes = divide(episodes, dev)
     if dev is not None and test is None:
         raise FocusError("with dev episodes given, all of the data is for training; give test episodes too")
-    tests = choose(episodes, "test", None) if test is None else load_episodes(test)
+    given = split_episodes(episodes)["test"] if test is None else load_episodes(test)
+    if not (tests := without(given, train_episodes + dev_episodes)):
+        raise FocusError("there are no test episodes that training would not see; give some with --test")
     with processes.claim(out):
         if not (out / SETTINGS).exists():
             require_unused(out)
@@ -103,6 +107,7 @@ def ablate(
             "rule": rule,
             "episodes": len(tests),
             "steps": len(steps_of(tests)),
+            "overlap": Overlap(train=0, dev=0, left_out=len(given) - len(tests), by="content"),
             "seeds": list(seeds),
             "encoded_steps": engine.passes,
             "variants": {name: _row(name, *every[name], runs) for name in runs},

@@ -48,7 +48,8 @@ def probe(
 ) -> dict[str, Any]:
     """Probe an adapter, or else a frozen backbone as the paper does. `by_step` has each input's gain."""
     named = Named(adapter, backbone, **loading)
-    steps = steps_of(choose(load_episodes(data), split, named.config, limit))
+    episodes, overlap = choose(load_episodes(data), split, named, limit)
+    steps = steps_of(episodes)
     with processes.claim(out):
         if out is not None:
             require_unused(Path(out))
@@ -64,7 +65,7 @@ def probe(
         rows = processes.gather(
             [_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs]
         )
-        summary = summarise(rows) | {"settings": agent.describe(), "by_step": rows}
+        summary = summarise(rows) | {"overlap": overlap, "settings": agent.describe(), "by_step": rows}
         if out is not None and processes.state().is_main_process:
             with new_folder(Path(out)) as folder:
                 write_summary(folder / PROBE, summary)
@@ -99,7 +100,7 @@ def _probe(agent: Agent, step: Step, whole: Encoded, awaited: Step | None) -> Ro
     return {
         "app": step.app,
         "episode_id": step.episode_id,
-        "step_index": step.index,
+        "step_index": step.key[2],
         "action": step.gold.type.name,
         "known_cue": step.cue,
         "cue": cue if effect > LEAST_EFFECT else None,

@@ -18,6 +18,7 @@ COLUMNS = {
 
 def scores(metrics: dict[str, Any]) -> None:
     print("{episodes} episodes, rule {rule}, {invalid_outputs} invalid outputs".format_map(metrics))
+    print(_basis(metrics))
     overall = [*_rows({"overall": metrics}), ["90% interval", "", *_spans(metrics["intervals"])]]
     if gains := metrics.get("differences"):
         overall += [["gain", "", *_values(gains, "+")], ["90% interval", "", *_spans(gains)]]
@@ -35,6 +36,7 @@ def comparison(results: dict[str, dict[str, Any]]) -> None:
 
 def ablation(found: dict[str, Any]) -> None:
     print("{episodes} episodes, rule {rule}, seeds {seeds}; {encoded_steps} steps encoded".format_map(found))
+    print(_basis(found))
     studies: dict[str, list[list[str]]] = {}
     for name, row in found["variants"].items():
         own, gains = row["intervals"], row["differences"]
@@ -46,7 +48,7 @@ def ablation(found: dict[str, Any]) -> None:
 def probe(found: dict[str, Any]) -> str:
     from focusgui.scoring.results import PROBE_FIGURES
 
-    lines = ["{steps} steps of {episodes} episodes; gains are in nats".format_map(found)]
+    lines = ["{steps} steps of {episodes} episodes; gains are in nats".format_map(found), _basis(found)]
     for name, gain in found["mean_gain"].items():
         if gain is not None:
             lines.append(f"{name:8} dominant in {found['dominant'][name]:6.1%}, mean gain {gain:+.3f}")
@@ -79,6 +81,12 @@ def backbones(entries: Iterable["Entry"]) -> None:
         print(f"{entry.name:18}{entry.source}")
         print(f"{'':18}{entry.modalities}; about {entry.gigabytes:g} GB of weights in bfloat16")
         print(f"{'':18}verified: {entry.verified}")
+
+
+def _basis(result: dict[str, Any]) -> str:
+    from focusgui.scoring.overlap import stated
+
+    return f"Overlap with training: {stated(result['overlap'])}"
 
 
 def _rows(groups: dict[str, dict[str, Any]]) -> list[list[str]]:

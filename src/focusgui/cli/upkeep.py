@@ -52,11 +52,14 @@ def push(
     adapter: Annotated[Path, Argument(help="A folder that train wrote.")],
     repo: Annotated[str, Argument(help="OWNER/NAME on the Hugging Face hub.")],
     scores: Annotated[Path | None, Option(help="A folder that eval wrote, for the model card.")] = None,
-    public: Annotated[bool, Option("--public", help="A new repository is private otherwise.")] = False,
+    public: Annotated[bool, Option("--public", help="Otherwise the repository must be private.")] = False,
+    goal_words: Annotated[
+        bool, Option("--goal-words", help="Send a format-1 focus adapter, which holds words of your goals.")
+    ] = False,
 ) -> None:
     """Upload an adapter to the Hugging Face hub."""
     from focusgui.methods import checkpoint
     from focusgui.scoring import results
 
     metrics = results.read_summary(scores / results.METRICS) if scores else None
-    print(checkpoint.push(adapter, repo, metrics, private=not public))
+    print(checkpoint.push(adapter, repo, metrics, private=not public, goal_words=goal_words))

@@ -1,18 +1,14 @@
-"""Recorded demonstrations, whatever their layout on disk, and the paper's split."""
+"""Recorded demonstrations, whatever their layout on disk."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
-
-import numpy as np
 
 from focusgui.core.actions import SWIPES, Action, ActionType, Point
 from focusgui.core.boxes import Box, Pair, centre, to_pixels, to_scale
 from focusgui.core.choices import Split
 
 StepKey = tuple[str, str, int]  # app, episode id, step index
-SPLIT_SEED = 20260626  # the paper's authors'
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,24 +99,3 @@ def with_history(steps: Sequence[Step]) -> tuple[Step, ...]:
         replace(step, history=actions[:i], history_screenshot=steps[i - 2].screenshot if i >= 2 else None)
         for i, step in enumerate(steps)
     )
-
-
-def split_episodes(episodes: Sequence[Episode]) -> dict[Split, list[Episode]]:
-    """The dataset's own splits, or else 70% train, 10% dev and 20% test as the paper's authors drew them."""
-    names = {episode.key: episode.split for episode in episodes}
-    if not any(names.values()):
-        keys = _shuffled(episode.key for episode in episodes)
-        test_end = round(0.2 * len(keys))
-        names = dict.fromkeys(keys, "train")
-        names |= dict.fromkeys(keys[: test_end + round(0.1 * len(keys))], "dev")
-        names |= dict.fromkeys(keys[:test_end], "test")
-    elif "dev" not in names.values():
-        keys = _shuffled(key for key, name in names.items() if name == "train")
-        names |= dict.fromkeys(keys[: round(0.1 * len(keys))], "dev")
-    return {name: [e for e in episodes if name in ("all", names[e.key])] for name in get_args(Split)}
-
-
-def _shuffled(keys: Iterable[str]) -> list[str]:
-    array = np.array(sorted(keys))
-    np.random.default_rng(SPLIT_SEED).shuffle(array)
-    return array.tolist()

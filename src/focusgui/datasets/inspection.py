@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from focusgui import datasets
-from focusgui.core.episodes import Step, split_episodes, steps_of
+from focusgui.core.episodes import Step, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.core.prompt import user_text
 from focusgui.core.settings import Inputs
 from focusgui.datasets.rows import Problems
+from focusgui.datasets.splits import split_episodes
 from focusgui.datasets.steps import read_media, read_screenshot, readers
 from focusgui.system.progress import track
 
@@ -29,10 +30,12 @@ def inspect(data: str | Path) -> dict[str, Any]:
     problems = Problems()
     episodes = datasets.read(data, problems)
     steps = steps_of(episodes)
+    problems += media_problems(steps)
+    split = {} if problems else split_episodes(episodes)  # it depends on every episode, and on their media
     return {
         "episodes": len(episodes),
         "steps": len(steps),
-        "split": {name: len(part) for name, part in split_episodes(episodes).items() if name != "all"},
+        "split": {name: len(part) for name, part in split.items() if name != "all"},
         "modalities": {
             name: sum(getattr(step, name) is not None for step in steps)
             for name in ("screenshot", "history_screenshot", "video", "audio")
@@ -41,7 +44,7 @@ def inspect(data: str | Path) -> dict[str, Any]:
         "left_out": datasets.left_out(episodes),
         "dimensions": dict(sorted(Counter(e.steps[0].dimension or "unlabelled" for e in episodes).items())),
         "longest_prompt": longest_prompt(steps, Inputs()) if steps else None,
-        "problems": problems + media_problems(steps),
+        "problems": problems,
     }
 
 

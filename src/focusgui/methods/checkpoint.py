@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Literal
 
 import torch
 from pydantic import Field
@@ -11,9 +13,13 @@ from safetensors.torch import load_file
 from safetensors.torch import save as to_bytes
 from torch import Tensor
 
+from focusgui.core.choices import Split
+from focusgui.core.episodes import Episode
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.settings import Inputs, Settings, Training
+from focusgui.datasets.splits import fingerprint
 from focusgui.scoring.metrics import HEADLINE, Metrics
+from focusgui.scoring.overlap import stated
 from focusgui.system.files import could_be_hub_id, read_versioned
 from focusgui.system.outputs import new_folder, replace_file
 
@@ -32,10 +38,27 @@ class AdapterConfig(Settings):
     inputs: Inputs
     training: Training
     checksum: str = ""  # of the weights; format 1 has none
-    train_episodes: list[str]
+    train_episodes: list[str]  # fingerprints; in format 1, digests of names
     dev_episodes: list[str]
     dev_losses: list[float]  # one an epoch
     apps: dict[str, int] = Field(default_factory=dict)  # training episodes of each
+
+    @property
+    def recognises_by(self) -> Literal["content", "name"]:
+        return "name" if self.format_version == 1 else "content"
+
+    def roles(self, episodes: Sequence[Episode]) -> list[Split | None]:
+        """What each episode was used for in training, if it was."""
+        known: dict[str, Split] = dict.fromkeys(self.dev_episodes, "dev")
+        known |= dict.fromkeys(self.train_episodes, "train")
+        return [
+            known.get(_veiled(e.key) if self.recognises_by == "name" else fingerprint(e)) for e in episodes
+        ]
+
+
+def _veiled(name: str) -> str:
+    """Every episode's name has a hyphen, and no digest has."""
+    return hashlib.sha256(name.encode()).hexdigest()[:32] if "-" in name else name
 
 
 def checksum(weights: dict[str, Tensor], text: str = "") -> str:
@@ -55,16 +78,39 @@ def save(folder: Path, config: AdapterConfig, weights: dict[str, Tensor], scores
         replace_file(scratch / CARD, _card(config, scores).encode())
 
 
-def push(folder: str | Path, repo: str, scores: Metrics | None = None, private: bool = True) -> str:
-    """Upload an adapter's folder to the hub, and return its address. `scores` go on the model card."""
+def push(
+    folder: str | Path,
+    repo: str,
+    scores: Metrics | None = None,
+    private: bool = True,
+    goal_words: bool = False,
+) -> str:
+    """Upload an adapter's folder to the hub, and return its address. `scores` go on the model card.
+
+    `goal_words` consents to sending weights from which words of the training goals can be recovered.
+    """
     from huggingface_hub import CommitOperationAdd, HfApi
 
     folder = Path(folder)
-    config, api = read_config(folder), HfApi()
-    card = _card(config, scores).encode() if scores or not (folder / CARD).exists() else folder / CARD
-    files: dict[str, Path | bytes] = {CONFIG: folder / CONFIG, WEIGHTS: folder / WEIGHTS, CARD: card}
+    config, _ = read(folder)
+    if (config.format_version, config.training.method) == (1, "focus") and not goal_words:
+        raise FocusError(
+            "words of the training goals can be recovered from a `focus` adapter of format 1; "
+            "train it again, or send them too with --goal-words"
+        )
+    whisper = config.inputs.whisper and _placeless(config.inputs.whisper)
+    inputs = config.inputs.model_copy(update={"whisper": whisper})
+    config = config.model_copy(update={"backbone": _placeless(config.backbone), "inputs": inputs})
+    files: dict[str, Path | bytes] = {
+        CONFIG: config.model_dump_json(indent=1).encode(),
+        WEIGHTS: folder / WEIGHTS,
+        CARD: _card(config, scores).encode() if scores or not (folder / CARD).exists() else folder / CARD,
+    }
+    api = HfApi()
     try:
         address = api.create_repo(repo, private=private, exist_ok=True)
+        if private and not api.model_info(address.repo_id).private:
+            raise FocusError(f"{repo} exists and is public; choose another name, or publish with --public")
         additions = [CommitOperationAdd(name, content) for name, content in files.items()]
         api.create_commit(address.repo_id, additions, commit_message="Upload a FocusGUI adapter")
     except (OSError, ValueError) as error:
@@ -92,9 +138,11 @@ def locate(name: str | Path) -> Path:
 def read_config(folder: Path) -> AdapterConfig:
     path = folder / CONFIG
     try:
-        return AdapterConfig.model_validate(read_versioned(path, FORMAT_VERSION))
+        config = AdapterConfig.model_validate(read_versioned(path, FORMAT_VERSION))
     except ValueError as error:
         raise FocusError(f"{path} is not a FocusGUI adapter's config: {explain(error)}") from error
+    seen = {"train_episodes": config.train_episodes, "dev_episodes": config.dev_episodes}
+    return config.model_copy(update={field: list(map(_veiled, names)) for field, names in seen.items()})
 
 
 def read(folder: Path) -> tuple[AdapterConfig, dict[str, Tensor]]:
@@ -112,12 +160,17 @@ def read(folder: Path) -> tuple[AdapterConfig, dict[str, Tensor]]:
     return config.model_copy(update={"checksum": found}), weights
 
 
+def _placeless(model: str) -> str:
+    """A hub id as it is, and of a folder only its own name."""
+    path = PureWindowsPath(model)  # it reads any system's paths
+    return path.name if path.anchor or Path(model).is_dir() else model
+
+
 def _card(config: AdapterConfig, scores: Metrics | None) -> str:
     def code(text: str) -> str:
         return "`" + re.sub(r"[`\s]", " ", text) + "`"
 
-    local = Path(config.backbone).is_absolute()
-    backbone = code(Path(config.backbone).name if local else config.backbone)
+    backbone = code(_placeless(config.backbone))
     apps = (f"{n} of {code(app)}{' (synthetic)' * (app == 'sandbox')}" for app, n in config.apps.items())
     lines = [
         "---\nlibrary_name: focusgui\ntags: [focusgui, gui-agent, adapter]\n---\n",
@@ -132,10 +185,14 @@ def _card(config: AdapterConfig, scores: Metrics | None) -> str:
     ]
     if scores is None:
         return "\n".join([*lines, "None were given with this adapter.\n"])
-    split = scores.get("settings", {}).get("split", "unnamed")
+    if scores.get("settings", {}).get("checksum") != config.checksum:
+        raise FocusError(
+            "these scores do not carry this adapter's checksum; evaluate it, and give that result"
+        )
+    split = scores["settings"]["split"]
     lines += [
         f"{scores['episodes']} episodes and {scores['steps']} steps of the `{split}` split, "
-        f"under the `{scores['rule']}` rule.\n",
+        f"under the `{scores['rule']}` rule. Overlap with training: {stated(scores['overlap'])}.\n",
         "| Metric | Per cent |\n| --- | --- |",
         *(f"| {name} | {100 * scores[name]:.1f} |" for name in HEADLINE if scores[name] is not None),
     ]

@@ -69,10 +69,12 @@ class Agent(Policy):
             raise FocusError("the frozen model has no adapter to save")
         checkpoint.save(Path(path), self.config, self.method.state_dict(), scores)
 
-    def push_to_hub(self, repo: str, scores: Metrics | None = None, private: bool = True) -> str:
+    def push_to_hub(
+        self, repo: str, scores: Metrics | None = None, private: bool = True, goal_words: bool = False
+    ) -> str:
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(Path(folder, "adapter"), scores)
-            return checkpoint.push(Path(folder, "adapter"), repo, private=private)
+            return checkpoint.push(Path(folder, "adapter"), repo, private=private, goal_words=goal_words)
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Decision:

@@ -14,6 +14,7 @@ from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.omnigui import INDEX, MEDIA, UNTAKEN, read
 from focusgui.datasets.rows import Problems
 from focusgui.scoring.metrics import Run, Verdict, episode_metrics, judge
+from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
 from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
 from focusgui.scoring.rules import MEANINGS
@@ -30,6 +31,7 @@ class Result:
     settings: Summary
     outcome: str | None  # of a live run, which has no right answers
     variant: bool  # of an ablation, and not one of its baselines
+    overlap: Overlap | None
     runs: list[Run] = field(default_factory=list)
     lines: list[dict[StepKey, Prediction]] = field(default_factory=list)
 
@@ -105,7 +107,8 @@ def _add(
     summary = next((read_summary(folder / file) for file in (METRICS, RUN) if (folder / file).exists()), {})
     live = (folder / RUN).exists() or ((folder / INDEX).exists() and episodes is None)
     outcome = summary.get("outcome", "cut short") if live else None
-    result = Result(name, summary.get("rule", "default"), summary.get("settings", {}), outcome, variant)
+    rule, settings = summary.get("rule", "default"), summary.get("settings", {})
+    result = Result(name, rule, settings, outcome, variant, summary.get("overlap"))
     result = results.setdefault(group, result)
     episodes = _run(folder) if live else episodes or read_episodes(folder)
     if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():

@@ -16,6 +16,7 @@ from focusgui.core.episodes import Step
 from focusgui.report.sources import Found, Result
 from focusgui.scoring.intervals import Intervals, comparable, differences, intervals
 from focusgui.scoring.metrics import DEPTHS, HEADLINE, NAMES, depth_of
+from focusgui.scoring.overlap import stated
 from focusgui.scoring.results import PROBE_FIGURES
 
 PHASES = {
@@ -26,7 +27,17 @@ PHASES = {
 }
 METRICS = [NAMES[name] for name in HEADLINE]
 HEADERS = {
-    "comparison": ["Run", *METRICS, "Episodes", "Steps", "Touches", "Seeds", "Rule", "Decoding"],
+    "comparison": [
+        "Run",
+        *METRICS,
+        "Episodes",
+        "Steps",
+        "Touches",
+        "Seeds",
+        "Rule",
+        "Decoding",
+        "Overlap with training",
+    ],
     "differences": ["Run", "Less", *METRICS],
     "depth": ["Run", "Step", "Steps", *METRICS[:3], "Retention"],
     "priorities": ["Run", "By", "Group", "Steps", "Channel", "Priority"],
@@ -100,7 +111,14 @@ def _scores(result: Result) -> list[Any]:
     steps = [verdict.step for verdict, _ in result.answers(1)]
     counts = len(result.runs[0]), len(steps), sum(s.gold.type in TOUCHES for s in steps), len(result.runs)
     scores = _estimates(intervals(result.runs))
-    return [result.name, *scores, *counts, result.rule, result.settings.get("decoding")]
+    return [
+        result.name,
+        *scores,
+        *counts,
+        result.rule,
+        result.settings.get("decoding"),
+        stated(result.overlap),
+    ]
 
 
 def _differences(results: Sequence[Result]) -> Iterator[list[Any]]:

@@ -10,7 +10,9 @@ from focusgui.core.errors import require_choice
 from focusgui.datasets import Data, load_episodes
 from focusgui.scoring.intervals import differences, intervals
 from focusgui.scoring.metrics import Metrics, Run, judge, summarise
-from focusgui.scoring.predictions import Outputs, read_predictions
+from focusgui.scoring.overlap import Overlap
+from focusgui.scoring.predictions import PREDICTIONS, Outputs, read_predictions
+from focusgui.scoring.results import METRICS, read_summary
 
 
 @contextmanager
@@ -23,6 +25,13 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def _overlap(predictions: Path, run: Run) -> Overlap | None:
+    """As `eval` found it, if these are its predictions, whole."""
+    path = (predictions.parent if predictions.name == PREDICTIONS else predictions) / METRICS
+    saved = read_summary(path) if path.exists() else {}
+    return saved.get("overlap") if saved.get("episodes") == len(run) else None
 
 
 @_collector_paused()
@@ -46,4 +55,5 @@ def score(
 
     run = judged(predictions)
     metrics = summarise(run, rule) | {"intervals": intervals([run]), "dataset_episodes": len(episodes)}
+    metrics["overlap"] = _overlap(Path(predictions), run) if isinstance(predictions, str | Path) else None
     return metrics if against is None else metrics | {"differences": differences([run], [judged(against)])}

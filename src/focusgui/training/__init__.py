@@ -10,11 +10,12 @@ import torch
 
 from focusgui.backbones.base import Backbone
 from focusgui.core.choices import Precision
-from focusgui.core.episodes import Episode, Step, split_episodes, steps_of
+from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.inspection import longest_prompt, media_problems
+from focusgui.datasets.splits import fingerprint, split_episodes, without
 from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
@@ -69,8 +70,8 @@ def train(
             identity=frozen.identity,
             inputs=frozen.inputs,
             training=training,
-            train_episodes=[episode.key for episode in train_episodes],
-            dev_episodes=[episode.key for episode in dev_episodes],
+            train_episodes=list(map(fingerprint, train_episodes)),
+            dev_episodes=list(map(fingerprint, dev_episodes)),
             dev_losses=[],
             apps=Counter(episode.app for episode in train_episodes),
         )
@@ -94,15 +95,18 @@ def train(
 
 
 def divide(episodes: list[Episode], dev: Data | None) -> tuple[list[Episode], list[Episode]]:
-    """The episodes for training and for dev."""
-    split = split_episodes(episodes)
+    """The episodes for training and for dev. None is in both, or is a benchmark's own test episode."""
     if dev is None:
-        parts = split["train"], split["dev"]
-    else:  # a benchmark's own test episodes are never trained on
-        parts = [e for e in episodes if e.split != "test"], load_episodes(dev)
-    if not parts[0]:
+        split = split_episodes(episodes)
+        trained, held = split["train"], split["dev"]
+    else:
+        trained = without(episodes, [episode for episode in episodes if episode.split == "test"])
+        held = without(given := load_episodes(dev), trained)
+        if len(held) < len(given):
+            note(f"Leaving out {len(given) - len(held)} dev episodes that are in the training data too")
+    if not trained:
         raise FocusError("there are no episodes to train on")
-    return parts
+    return trained, held
 
 
 def job_settings(
