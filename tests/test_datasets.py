@@ -1,7 +1,11 @@
+import json
+
 import huggingface_hub
 import pytest
 
-from focusgui import FocusError, Inputs, Sandbox, inspect, load_episodes
+import focusgui
+from focusgui import Engine, FocusError, Inputs, Sandbox, inspect, load_episodes
+from focusgui.datasets.splits import split_episodes
 from focusgui.datasets.steps import observe
 
 
@@ -85,3 +89,36 @@ def test_inspect_lists_every_problem(edited):
     problems = inspect(folder)["problems"]
     for problem, clue in zip(problems, ["unknown action", "gone.wav", "broken.mp4", "1080x"], strict=True):
         assert clue in problem and " step " in problem
+
+
+@pytest.fixture
+def faulty(edited):
+    """The first episode has a bad row, and the last a missing file."""
+
+    def spoil(rows):
+        rows[1]["result_action_type"], rows[-1]["audio_path"] = 99, "gone.wav"
+
+    return edited(spoil)
+
+
+def test_faulty_episodes_can_be_skipped_whole_and_move_no_other_in_the_split(data, faulty):
+    clean, kept = load_episodes(data), load_episodes(faulty, skip_bad=True)
+    assert kept.skipped == {clean[0].key, clean[-1].key} and len(kept) == 8
+    for name, part in split_episodes(clean).items():
+        assert [e.key for e in split_episodes(kept)[name]] == [e.key for e in part if e in clean[1:-1]]
+    rows = json.loads((faulty / "merged_sorted.json").read_text())
+    (faulty / "merged_sorted.json").write_text(json.dumps([*rows, {"step_index": 9}]))
+    with pytest.raises(FocusError, match="no one episode can be skipped"):
+        load_episodes(faulty, skip_bad=True)
+
+
+def test_skipped_episodes_are_counted_in_every_result(cli, faulty, smol, tmp_path):
+    adapter, result = tmp_path / "adapter", tmp_path / "result"
+    agent = focusgui.train(faulty, Engine(smol), adapter, method="constant", epochs=1, skip_bad=True)
+    assert agent.config.skipped_episodes == 2
+    for command in (["eval", "--out", result], ["probe"]):
+        arguments = *command, faulty, "--adapter", adapter, "--limit=1"
+        assert "unknown action 99" in cli(*arguments)[0]
+        assert "Skipped as faulty: 2" in cli(*arguments, "--skip-bad")[1].out
+    assert "Skipped as faulty: 1" in cli("score", faulty, result, "--skip-bad")[1].out  # it opens no media
+    assert cli("report", result, "--data", faulty, "--out", tmp_path / "report.html")[0] == 0

@@ -13,7 +13,7 @@ from focusgui.core.episodes import Episode, Step, StepKey, steps_of
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.policy import Policy
 from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.problems import media_problems
 from focusgui.datasets.splits import split_episodes
 from focusgui.datasets.steps import data_digest
 from focusgui.methods.checkpoint import AdapterConfig
@@ -41,6 +41,7 @@ def evaluate(
     limit: int | None = None,
     rule: Rule = "default",
     decoding: Decoding | None = None,
+    skip_bad: bool = False,
     **loading: Unpack[Loading],
 ) -> Metrics:
     """Score an adapter (a folder, or any policy) or else a frozen backbone on `limit` episodes of a split.
@@ -50,7 +51,8 @@ def evaluate(
     """
     require_choice("rule", rule, Rule)
     named = Named(adapter, backbone, decoding, **loading)
-    episodes, overlap = choose(load_episodes(data), split, named, limit)
+    dataset = load_episodes(data, skip_bad=skip_bad)
+    episodes, overlap = choose(dataset, split, named, limit)
     steps = steps_of(episodes)
     judge(episodes, {step.key: "" for step in steps}, rule)  # a rule that cannot score them says so now
     with processes.claim(out):
@@ -66,6 +68,7 @@ def evaluate(
         metrics = score(episodes, {key: json.loads(line)["output"] for key, line in lines.items()}, rule)
         del metrics["dataset_episodes"]
         versions = {name: version(name) for name in ("focusgui", "torch", "transformers")}
+        metrics["skipped_episodes"] = len(dataset.skipped)
         metrics |= {"overlap": overlap, "settings": settings | {"versions": versions}}
         if out is not None and job and processes.state().is_main_process:
             write_result(Path(out), episodes, (lines[step.key] for step in steps), metrics)

@@ -9,8 +9,8 @@ from focusgui.core.choices import Channel, Rule, Study
 from focusgui.core.episodes import steps_of
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.settings import Training
-from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.inspection import media_problems
+from focusgui.datasets import Data, count_skipped, load_episodes
+from focusgui.datasets.problems import media_problems
 from focusgui.datasets.splits import split_episodes, without
 from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
@@ -56,6 +56,7 @@ def ablate(
     epochs: int | None = None,
     paper_settings: bool = False,
     rule: Rule = "default",
+    skip_bad: bool = False,
     **loading: Unpack[Loading],
 ) -> dict[str, Any]:
     """Each variant's scores, and its paired differences from `paper`. `only` names studies or variants.
@@ -67,11 +68,12 @@ def ablate(
     shared: dict[str, Any] = {"method": BASELINE, "paper_settings": paper_settings, "epochs": epochs}
     for _, changes in chosen.values():
         method_class(changes.get("method", BASELINE)).settings_for(**shared | changes)
-    episodes = load_episodes(data)
-    train_episodes, dev_episodes = divide(episodes, dev)
+    episodes = load_episodes(data, skip_bad=skip_bad)
+    held, tested = (None if own is None else load_episodes(own, skip_bad=skip_bad) for own in (dev, test))
+    train_episodes, dev_episodes = divide(episodes, held)
     if dev is not None and test is None:
         raise FocusError("with dev episodes given, all of the data is for training; give test episodes too")
-    given = split_episodes(episodes)["test"] if test is None else load_episodes(test)
+    given = split_episodes(episodes)["test"] if tested is None else tested
     if not (tests := without(given, train_episodes + dev_episodes)):
         raise FocusError("there are no test episodes that training would not see; give some with --test")
     with processes.claim(out):
@@ -108,6 +110,7 @@ def ablate(
             "episodes": len(tests),
             "steps": len(steps_of(tests)),
             "overlap": Overlap(train=0, dev=0, left_out=len(given) - len(tests), by="content"),
+            "skipped_episodes": count_skipped(episodes, held, tested),
             "seeds": list(seeds),
             "encoded_steps": engine.passes,
             "variants": {name: _row(name, *every[name], runs) for name in runs},

@@ -19,7 +19,7 @@ from focusgui.core.errors import FocusError
 from focusgui.core.media import Clip
 from focusgui.core.observation import Observation
 from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.inspection import media_problems
+from focusgui.datasets.problems import media_problems
 from focusgui.datasets.steps import observe
 from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
@@ -44,11 +44,13 @@ def probe(
     backbone: str | Engine | None = None,
     split: Split = "test",
     limit: int | None = None,
+    skip_bad: bool = False,
     **loading: Unpack[Loading],
 ) -> dict[str, Any]:
     """Probe an adapter, or else a frozen backbone as the paper does. `by_step` has each input's gain."""
     named = Named(adapter, backbone, **loading)
-    episodes, overlap = choose(load_episodes(data), split, named, limit)
+    dataset = load_episodes(data, skip_bad=skip_bad)
+    episodes, overlap = choose(dataset, split, named, limit)
     steps = steps_of(episodes)
     with processes.claim(out):
         if out is not None:
@@ -65,7 +67,8 @@ def probe(
         rows = processes.gather(
             [_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs]
         )
-        summary = summarise(rows) | {"overlap": overlap, "settings": agent.describe(), "by_step": rows}
+        summary = summarise(rows) | {"overlap": overlap, "skipped_episodes": len(dataset.skipped)}
+        summary |= {"settings": agent.describe(), "by_step": rows}
         if out is not None and processes.state().is_main_process:
             with new_folder(Path(out)) as folder:
                 write_summary(folder / PROBE, summary)

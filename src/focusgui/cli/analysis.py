@@ -25,10 +25,13 @@ def probe(
     out: Annotated[Path | None, Option(help="A new folder for probe.json, which report reads.")] = None,
     split: Split = "test",
     limit: o.Limit = None,
+    skip_bad: o.SkipBad = False,
     as_json: o.Json = False,
 ) -> None:
     """Drop one input at a time, to find which decides each step."""
-    found = focusgui.probe(data, adapter, out, backbone=backbone, split=split, limit=limit, **loading)
+    found = focusgui.probe(
+        data, adapter, out, backbone=backbone, split=split, limit=limit, skip_bad=skip_bad, **loading
+    )
     if o.is_main_process():
         print(json.dumps(found, indent=1) if as_json else tables.probe(found))
 
@@ -46,10 +49,11 @@ def ablate(
     k: Annotated[list[int] | None, Option("--k", help="A K of the grid. Default: 1, 4, 8.")] = None,
     dz: Annotated[list[int] | None, Option(help="A d_z of the grid. Default: 16, 64, 256.")] = None,
     rule: o.RuleOption = "default",
+    skip_bad: o.SkipBad = False,
 ) -> None:
     """Train and compare variants of the adapter, on one encoding of the data."""
     grid: dict[str, Any] = {name: values for name, values in (("positions", k), ("latents", dz)) if values}
-    options = grid | fitting | loading
+    options: o.Keywords = grid | fitting | loading | {"skip_bad": skip_bad}
     found = focusgui.ablate(data, out, test=test, seeds=range(seeds), only=only or (), rule=rule, **options)
     if o.is_main_process():
         tables.ablation(found)

@@ -55,9 +55,11 @@ def train(
     method: Literal[*METHODS] = "focus",  # type: ignore[valid-type]
     learning_rate: Annotated[float | None, Option(help="Default: by method.")] = None,
     seed: int = 0,
+    skip_bad: o.SkipBad = False,
 ) -> None:
     """Train an adapter on a frozen backbone. The same command continues a job that was cut short."""
-    focusgui.train(data, out=out, method=method, learning_rate=learning_rate, seed=seed, **fitting, **loading)
+    options: o.Keywords = fitting | loading | {"learning_rate": learning_rate, "seed": seed}
+    focusgui.train(data, out=out, method=method, skip_bad=skip_bad, **options)
     if o.is_main_process():
         print(f"Saved the adapter to {out}")
 
@@ -73,11 +75,11 @@ def evaluate(
     limit: o.Limit = None,
     rule: o.RuleOption = "default",
     decoding: Annotated[Decoding | None, Option(help="For a frozen backbone. Default: free.")] = None,
+    skip_bad: o.SkipBad = False,
 ) -> None:
     """Predict each step's action, and score. The same command continues a job that was cut short."""
-    metrics = focusgui.evaluate(
-        data, out=out, split=split, limit=limit, rule=rule, decoding=decoding, **policy, **loading
-    )
+    options: o.Keywords = policy | loading | {"decoding": decoding, "skip_bad": skip_bad}
+    metrics = focusgui.evaluate(data, out=out, split=split, limit=limit, rule=rule, **options)
     if o.is_main_process():
         tables.scores(metrics)
 
@@ -88,10 +90,11 @@ def score(
     predictions: Annotated[Path, Argument(help="predictions.jsonl, or the folder that holds it.")],
     rule: o.RuleOption = "default",
     against: Annotated[Path | None, Option(help="Other predictions, for paired differences.")] = None,
+    skip_bad: o.SkipBad = False,
     as_json: o.Json = False,
 ) -> None:
     """Score saved predictions. Needs no media and no model."""
-    metrics = focusgui.score(data, predictions, rule, against)
+    metrics = focusgui.score(data, predictions, rule, against, skip_bad=skip_bad)
     if metrics["episodes"] < metrics["dataset_episodes"]:
         covered = f"{metrics['episodes']} of the data's {metrics['dataset_episodes']} episodes"
         typer.echo(f"The predictions cover {covered}", err=True)

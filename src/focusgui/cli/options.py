@@ -16,6 +16,7 @@ BACKBONES = "A name that `focusgui backbones` lists, a hub id or a folder."
 
 Data = Annotated[str, Argument(help="A dataset folder, its index file or a hub dataset id.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out episodes with a faulty row or file.")]
 RuleOption = Annotated[Rule, Option(help="What counts as an exact match.")]
 
 Adapter = Annotated[str | None, Option(help="A folder that train wrote, or a hub id.")]

@@ -86,7 +86,8 @@ def backbones(entries: Iterable["Entry"]) -> None:
 def _basis(result: dict[str, Any]) -> str:
     from focusgui.scoring.overlap import stated
 
-    return f"Overlap with training: {stated(result['overlap'])}"
+    skipped = f"\nSkipped as faulty: {count} episodes" if (count := result["skipped_episodes"]) else ""
+    return f"Overlap with training: {stated(result['overlap'])}{skipped}"
 
 
 def _rows(groups: dict[str, dict[str, Any]]) -> list[list[str]]:

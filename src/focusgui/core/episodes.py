@@ -85,7 +85,19 @@ class Episode:
 
     @property
     def key(self) -> str:
-        return f"{self.app}-{self.id}"
+        return episode_key(self.app, self.id)
+
+
+class Episodes(list[Episode]):
+    """A dataset's episodes, and the keys of any that were skipped as faulty."""
+
+    def __init__(self, episodes: Iterable[Episode] = (), skipped: Iterable[str] = ()) -> None:
+        super().__init__(episodes)
+        self.skipped = frozenset(skipped)
+
+
+def episode_key(app: str, episode_id: str) -> str:
+    return f"{app}-{episode_id}"
 
 
 def steps_of(episodes: Iterable[Episode]) -> list[Step]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from focusgui.core.episodes import Episode
+from focusgui.core.episodes import Episode, Episodes, steps_of
 from focusgui.core.errors import FocusError, explain
 from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui
-from focusgui.datasets.rows import Problems
+from focusgui.datasets.problems import Problems, media_problems
 from focusgui.system.files import could_be_hub_id, inside, read_rows
 from focusgui.system.progress import note
 
@@ -16,20 +16,35 @@ Data = str | Path | Sequence[Episode]
 _JSON = (".json", ".jsonl")
 
 
-def load_episodes(data: Data, *, media: bool = True) -> list[Episode]:
+def load_episodes(data: Data, *, media: bool = True, skip_bad: bool = False) -> Episodes:
     """Read a dataset folder, its index file or a hub dataset id. Episodes pass through unchanged.
 
     With `media=False`, media are downloaded or unpacked only if the layout needs them for the answers.
+    With `skip_bad`, an episode with a faulty row or file is left out whole, and is named in `skipped`.
     """
     if not isinstance(data, str | Path):
-        return list(data)
+        return data if isinstance(data, Episodes) else Episodes(data)
     problems = Problems()
-    episodes = read(data, problems, media)
-    problems.require_none()
+    found = read(data, problems, media)
+    if not skip_bad:
+        problems.require_none()
+    elif problems.unplaced:
+        raise FocusError(f"{problems.unplaced[0]} (no one episode can be skipped for this)")
+    elif media:
+        media_problems(steps_of(found), problems)
+    episodes = Episodes((e for e in found if e.key not in problems.spoiled), problems.spoiled)
+    if not episodes:
+        problems.require_none()
+    if episodes.skipped:
+        note(f"Skipping {len(episodes.skipped)} faulty episodes, such as {problems.messages[0]}")
     if counts := left_out(episodes):
         listed = ", ".join(f"{name} {count}" for name, count in counts.items())
         note(f"Left out {sum(counts.values())} actions that have no step: {listed}")
     return episodes
+
+
+def count_skipped(*datasets: Episodes | None) -> int:
+    return sum(len(episodes.skipped) for episodes in datasets if episodes)
 
 
 def left_out(episodes: Iterable[Episode]) -> dict[str, int]:
@@ -44,8 +59,8 @@ def read(data: str | Path, problems: Problems, media: bool = True) -> list[Episo
     episodes = _read_folder(path, problems, media) if path.is_dir() else _read_file(path, problems, media)
     for key, count in Counter(episode.key for episode in episodes).items():
         if count > 1:
-            problems.append(f"{data}: {count} episodes are named {key}")
-    if not episodes and not problems:
+            problems.add(f"{data}: {count} episodes are named {key}", key)
+    if not episodes and not problems.messages:
         raise FocusError(f"{data} holds no episodes")
     return episodes
 

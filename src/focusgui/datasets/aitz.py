@@ -11,7 +11,8 @@ from focusgui.core.actions import ActionType, swipe_type
 from focusgui.core.boxes import Box, Pair, near, on_screen
 from focusgui.core.choices import Split
 from focusgui.core.episodes import Episode, Gold
-from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble, in_order, screen_size
+from focusgui.datasets.problems import Problems
+from focusgui.datasets.rows import FromText, Relative, Row, Text, assemble, in_order, screen_size
 from focusgui.system.files import read_rows
 
 LONG_PRESS, TYPE, TOUCH = 0, 3, 4
@@ -54,23 +55,26 @@ def read(source: Path, problems: Problems) -> list[Episode]:
     root = source if source.is_dir() else source.parent
     episodes = []
     for path in find(root) if source.is_dir() else [source]:
-        with problems.at(str(path)):
-            episodes.append(_episode(path, root, problems))
+        with problems.at(str(path), str(path)):
+            episodes += _episode(path, root, problems)
     return episodes
 
 
-def _episode(path: Path, root: Path, problems: Problems) -> Episode:
+def _episode(path: Path, root: Path, problems: Problems) -> list[Episode]:
+    """None if a step is at fault."""
     moves = []
     for number, fields in read_rows(path, root):
-        with problems.at(f"{path}, row {number}"):
+        with problems.at(f"{path}, row {number}", str(path)):
             row = _Row.model_validate(fields)
             name = (path.parent.relative_to(root) / Path(row.image_path).name).as_posix()
             size = screen_size(root, name, row.image_width, row.image_height)
             moves.append((row.step_id, (name, _gold(row, size))))
+    if str(path) in problems.spoiled:
+        return []
     if not moves:
-        raise ValueError("it has no readable step")
+        raise ValueError("it has no steps")
     _, subset, split, *_ = (*(folder.name for folder in path.absolute().parents), "", "")
-    return assemble(subset, row.episode_id, row.instruction, root, in_order(moves), SPLITS.get(split))
+    return [assemble(subset, row.episode_id, row.instruction, root, in_order(moves), SPLITS.get(split))]
 
 
 def _gold(row: _Row, size: tuple[int, int]) -> Gold | str:

@@ -10,7 +10,8 @@ from focusgui.core.actions import SWIPES, Action, ActionType
 from focusgui.core.boxes import Box, contains, near, on_screen, smallest
 from focusgui.core.choices import Split
 from focusgui.core.episodes import Episode, Gold
-from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble
+from focusgui.datasets.problems import Problems
+from focusgui.datasets.rows import FromText, Relative, Row, Text, assemble
 from focusgui.system.files import read_rows
 
 SHARDS = "android_control*"
@@ -87,7 +88,7 @@ def read(source: Path, problems: Problems, media: bool = True) -> list[Episode]:
         with problems.at(str(path)):
             root, prefix, rows = _open(path, folder, media)
             for number, fields in rows:
-                with problems.at(f"{path}, episode {number}"):
+                with problems.at(place := f"{path}, episode {number}", place):
                     raw = _Episode.model_validate(fields)
                     split = splits.get(raw.episode_id, "all") if splits else None
                     moves = ((prefix + name, gold) for name, gold in _moves(raw))

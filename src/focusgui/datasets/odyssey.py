@@ -10,7 +10,8 @@ from focusgui.core.boxes import Box, Pair, on_screen, to_pixels
 from focusgui.core.choices import Split
 from focusgui.core.episodes import Episode, Gold
 from focusgui.core.errors import FocusError
-from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, assemble, in_order
+from focusgui.datasets.problems import Problems
+from focusgui.datasets.rows import FromText, Relative, Row, Text, assemble, in_order
 from focusgui.system.files import read_rows
 
 ANNOTATIONS = "annotations"
@@ -65,16 +66,17 @@ def read(source: Path, problems: Problems) -> list[Episode]:
             splits |= dict.fromkeys(listed.test, "test")
     episodes = []
     for path in sorted((root / ANNOTATIONS).glob("*.json")):
-        with problems.at(str(path)):
+        with problems.at(str(path), str(path)):
             [raw] = (_Episode.model_validate(fields) for _, fields in read_rows(path, root))
             size, moves = (raw.device_info.w, raw.device_info.h), []
             for step in raw.steps:
-                with problems.at(f"{path}, step {step.step}"):
+                with problems.at(f"{path}, step {step.step}", str(path)):
                     moves.append((step.step, (f"screenshots/{step.screenshot}", _gold(step, size))))
             split = splits.get(path.name, "all") if splits else None
             goal = raw.task_info.instruction
-            episodes.append(assemble("odyssey", raw.episode_id, goal, root, in_order(moves), split))
-    if source.is_file() and not episodes and not problems:
+            if str(path) not in problems.spoiled:
+                episodes.append(assemble("odyssey", raw.episode_id, goal, root, in_order(moves), split))
+    if source.is_file() and not episodes and not problems.messages:
         raise FocusError(f"{source} lists splits, but there is no {ANNOTATIONS} folder beside its own")
     return episodes
 

@@ -10,8 +10,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 from focusgui.core import limits
 from focusgui.core.actions import FORMS, SWIPES, ActionType, valid_keys
 from focusgui.core.boxes import Box, Pair, on_screen
-from focusgui.core.episodes import Episode, Gold, Step, with_history
-from focusgui.datasets.rows import FromText, Problems, Relative, Row, Text, screen_size
+from focusgui.core.episodes import Episode, Gold, Step, episode_key, with_history
+from focusgui.datasets.problems import Problems
+from focusgui.datasets.rows import FromText, Relative, Row, Text, screen_size
 from focusgui.system.files import read_rows
 
 INDEX = "merged_sorted.json"
@@ -34,10 +35,13 @@ class _Past(BaseModel):
     action_text: str
 
 
-class _Row(Row):
-    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
+class _Name(Row):
     app: str = "app"
     episode_id: str
+
+
+class _Row(_Name):
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
     step_index: int = _named("step_index", "step_id", ge=0)
     instruction: Text = ""
     instruction_en: Text = ""
@@ -75,7 +79,7 @@ def read(index: Path, problems: Problems) -> list[Episode]:
             if row.action_history:
                 with_own_history.add((row.app, row.episode_id))
         except (ValueError, RecursionError) as error:
-            problems.note(f"{index}, row {number}{_whose(fields)}", error)
+            problems.note(f"{index}, row {number}{_whose(fields)}", error, _episode_of(fields))
     episodes = []
     for key, numbered in sorted(groups.items()):
         steps = tuple(numbered[number] for number in sorted(numbered))
@@ -89,6 +93,14 @@ def _implied_history(steps: tuple[Step, ...]) -> tuple[Step, ...]:
         replace(implied, history_screenshot=step.history_screenshot or implied.history_screenshot)
         for step, implied in zip(steps, with_history(steps), strict=True)
     )
+
+
+def _episode_of(row: Any) -> str | None:
+    try:
+        name = _Name.model_validate(row)
+    except ValueError:
+        return None
+    return episode_key(name.app, name.episode_id)
 
 
 def _whose(row: Any) -> str:

@@ -1,8 +1,7 @@
-"""What the readers share: rows as people and pandas write them, and a place to note what is wrong."""
+"""What the readers share: rows as people and pandas write them."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from focusgui.core import limits
 from focusgui.core.choices import Split
 from focusgui.core.episodes import Episode, Gold, Step, with_history
-from focusgui.core.errors import FocusError, explain
+from focusgui.core.errors import explain
 from focusgui.core.media import UNREADABLE, image_size
 from focusgui.system.files import inside, relative
 
@@ -34,29 +33,6 @@ class Row(BaseModel):
             for name, value in row.items()
             if value is not None and value != ""
         }
-
-
-class Problems(list[str]):
-    """What is wrong with a dataset. The readers note each fault and go on, so that all are found at once."""
-
-    def note(self, place: str, error: Exception) -> None:
-        self.append(
-            f"{place}: {'it is nested too deeply' if type(error) is RecursionError else explain(error)}"
-        )
-
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except FocusError as error:
-            self.append(str(error))
-        except (ValueError, RecursionError) as error:
-            self.note(place, error)
-
-    def require_none(self) -> None:
-        if self:
-            more = f" (and {len(self) - 1} more; `focusgui inspect` lists them)" if len(self) > 1 else ""
-            raise FocusError(self[0] + more)
 
 
 def screen_size(root: Path, name: str, width: int | None, height: int | None) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 from focusgui.core.choices import Split
-from focusgui.core.episodes import Episode
+from focusgui.core.episodes import Episode, Episodes
 from focusgui.datasets.steps import read_media
 from focusgui.system.files import digest
 
@@ -55,7 +55,8 @@ def split_episodes(episodes: Sequence[Episode]) -> dict[Split, list[Episode]]:
     names = {episode.key: episode.split or "all" for episode in episodes}
     drawn = not any(episode.split for episode in episodes)
     if drawn:
-        keys = _shuffled(names)
+        # Skipped episodes keep their places in the draw, so that skipping moves no other.
+        keys = _shuffled({*names, *(episodes.skipped if isinstance(episodes, Episodes) else ())})
         test_end = round(0.2 * len(keys))
         names = dict.fromkeys(keys, "train")
         names |= dict.fromkeys(keys[: test_end + round(0.1 * len(keys))], "dev")

@@ -40,6 +40,7 @@ class AdapterConfig(Settings):
     checksum: str = ""  # of the weights; format 1 has none
     train_episodes: list[str]  # fingerprints; in format 1, digests of names
     dev_episodes: list[str]
+    skipped_episodes: int = 0  # as faulty
     dev_losses: list[float]  # one an epoch
     apps: dict[str, int] = Field(default_factory=dict)  # training episodes of each
 

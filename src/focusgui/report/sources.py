@@ -12,7 +12,7 @@ from focusgui.core.episodes import Episode, StepKey, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.omnigui import INDEX, MEDIA, UNTAKEN, read
-from focusgui.datasets.rows import Problems
+from focusgui.datasets.problems import Problems
 from focusgui.scoring.metrics import Run, Verdict, episode_metrics, judge
 from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
@@ -32,6 +32,7 @@ class Result:
     outcome: str | None  # of a live run, which has no right answers
     variant: bool  # of an ablation, and not one of its baselines
     overlap: Overlap | None
+    skipped: int  # faulty episodes of its dataset
     runs: list[Run] = field(default_factory=list)
     lines: list[dict[StepKey, Prediction]] = field(default_factory=list)
 
@@ -66,7 +67,8 @@ class Found:
 
 def collect(roots: Sequence[Path], data: Data | None) -> Found:
     folders = list(dict.fromkeys(folder for root in roots for folder in _search(root)))
-    episodes = None if data is None else load_episodes(data)
+    skip_bad = data is not None and any(_summary(folder).get("skipped_episodes") for folder in folders)
+    episodes = None if data is None else load_episodes(data, skip_bad=skip_bad)
     # The seeds of one variant are one result.
     groups = {folder: Path(re.sub(r"([/\\]seed-\d+)?([/\\]eval)?$", "", str(folder))) for folder in folders}
     top = Path(os.path.commonpath([group.parent for group in groups.values()]))
@@ -96,6 +98,10 @@ def _search(root: Path) -> list[Path]:
     return folders
 
 
+def _summary(folder: Path) -> Summary:
+    return next((read_summary(folder / file) for file in (METRICS, RUN) if (folder / file).exists()), {})
+
+
 def _add(
     results: dict[Path, Result],
     group: Path,
@@ -104,11 +110,13 @@ def _add(
     episodes: list[Episode] | None,
     variant: bool,
 ) -> None:
-    summary = next((read_summary(folder / file) for file in (METRICS, RUN) if (folder / file).exists()), {})
+    summary = _summary(folder)
     live = (folder / RUN).exists() or ((folder / INDEX).exists() and episodes is None)
     outcome = summary.get("outcome", "cut short") if live else None
     rule, settings = summary.get("rule", "default"), summary.get("settings", {})
-    result = Result(name, rule, settings, outcome, variant, summary.get("overlap"))
+    result = Result(
+        name, rule, settings, outcome, variant, summary.get("overlap"), summary.get("skipped_episodes", 0)
+    )
     result = results.setdefault(group, result)
     episodes = _run(folder) if live else episodes or read_episodes(folder)
     if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():

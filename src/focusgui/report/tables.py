@@ -26,18 +26,9 @@ PHASES = {
     "late (5+)": range(5, 10**9),
 }
 METRICS = [NAMES[name] for name in HEADLINE]
+BASIS = ["Episodes", "Steps", "Touches", "Seeds", "Rule", "Decoding", "Skipped"]
 HEADERS = {
-    "comparison": [
-        "Run",
-        *METRICS,
-        "Episodes",
-        "Steps",
-        "Touches",
-        "Seeds",
-        "Rule",
-        "Decoding",
-        "Overlap with training",
-    ],
+    "comparison": ["Run", *METRICS, *BASIS, "Overlap with training"],
     "differences": ["Run", "Less", *METRICS],
     "depth": ["Run", "Step", "Steps", *METRICS[:3], "Retention"],
     "priorities": ["Run", "By", "Group", "Steps", "Channel", "Priority"],
@@ -111,14 +102,8 @@ def _scores(result: Result) -> list[Any]:
     steps = [verdict.step for verdict, _ in result.answers(1)]
     counts = len(result.runs[0]), len(steps), sum(s.gold.type in TOUCHES for s in steps), len(result.runs)
     scores = _estimates(intervals(result.runs))
-    return [
-        result.name,
-        *scores,
-        *counts,
-        result.rule,
-        result.settings.get("decoding"),
-        stated(result.overlap),
-    ]
+    basis = result.rule, result.settings.get("decoding"), result.skipped, stated(result.overlap)
+    return [result.name, *scores, *counts, *basis]
 
 
 def _differences(results: Sequence[Result]) -> Iterator[list[Any]]:

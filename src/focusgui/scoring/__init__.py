@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from focusgui.core.choices import Rule
-from focusgui.core.errors import require_choice
+from focusgui.core.episodes import episode_key
+from focusgui.core.errors import FocusError, require_choice
 from focusgui.datasets import Data, load_episodes
 from focusgui.scoring.intervals import differences, intervals
 from focusgui.scoring.metrics import Metrics, Run, judge, summarise
@@ -40,20 +41,26 @@ def score(
     predictions: str | Path | Outputs,
     rule: Rule = "default",
     against: str | Path | Outputs | None = None,
+    *,
+    skip_bad: bool = False,
 ) -> Metrics:
     """Score the episodes that the predictions name; `dataset_episodes` says how many the data has.
 
     With `against`, other predictions for the same episodes, `differences` has the paired gains over those.
     """
     require_choice("rule", rule, Rule)
-    episodes = load_episodes(data, media=False)
+    episodes = load_episodes(data, media=False, skip_bad=skip_bad)
 
     def judged(outputs: str | Path | Outputs) -> Run:
-        return judge(
-            episodes, read_predictions(Path(outputs)) if isinstance(outputs, str | Path) else outputs, rule
-        )
+        outputs = read_predictions(Path(outputs)) if isinstance(outputs, str | Path) else outputs
+        if episodes.skipped:
+            outputs = {k: text for k, text in outputs.items() if episode_key(*k[:2]) not in episodes.skipped}
+        if not (run := judge(episodes, outputs, rule)):
+            raise FocusError("the predictions name no episode that can be scored")
+        return run
 
     run = judged(predictions)
     metrics = summarise(run, rule) | {"intervals": intervals([run]), "dataset_episodes": len(episodes)}
+    metrics["skipped_episodes"] = len(episodes.skipped)
     metrics["overlap"] = _overlap(Path(predictions), run) if isinstance(predictions, str | Path) else None
     return metrics if against is None else metrics | {"differences": differences([run], [judged(against)])}

@@ -13,8 +13,9 @@ from focusgui.core.choices import Precision
 from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.core.settings import Inputs, Training
-from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.inspection import longest_prompt, media_problems
+from focusgui.datasets import Data, count_skipped, load_episodes
+from focusgui.datasets.inspection import longest_prompt
+from focusgui.datasets.problems import media_problems
 from focusgui.datasets.splits import fingerprint, split_episodes, without
 from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
@@ -40,6 +41,7 @@ def train(
     precision: Precision = "auto",
     store: Store | None = None,
     trust_remote_code: bool = False,
+    skip_bad: bool = False,
     **settings: Any,
 ) -> Agent:
     """Train an adapter, and save it if `out` is given. A call that was cut short then goes on.
@@ -50,7 +52,9 @@ def train(
     """
     kind = method_class(method)
     training = kind.settings_for(method, paper_settings, **settings)
-    train_episodes, dev_episodes = divide(load_episodes(data), dev)
+    episodes = load_episodes(data, skip_bad=skip_bad)
+    held = None if dev is None else load_episodes(dev, skip_bad=skip_bad)
+    train_episodes, dev_episodes = divide(episodes, held)
     steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
     if any(step.gold.action.for_the_web for step in steps + dev_steps):
         training = training.model_copy(update={"web_actions": True})
@@ -72,6 +76,7 @@ def train(
             training=training,
             train_episodes=list(map(fingerprint, train_episodes)),
             dev_episodes=list(map(fingerprint, dev_episodes)),
+            skipped_episodes=count_skipped(episodes, held),
             dev_losses=[],
             apps=Counter(episode.app for episode in train_episodes),
         )
@@ -94,16 +99,16 @@ def train(
     return agent
 
 
-def divide(episodes: list[Episode], dev: Data | None) -> tuple[list[Episode], list[Episode]]:
+def divide(episodes: list[Episode], dev: list[Episode] | None) -> tuple[list[Episode], list[Episode]]:
     """The episodes for training and for dev. None is in both, or is a benchmark's own test episode."""
     if dev is None:
         split = split_episodes(episodes)
         trained, held = split["train"], split["dev"]
     else:
         trained = without(episodes, [episode for episode in episodes if episode.split == "test"])
-        held = without(given := load_episodes(dev), trained)
-        if len(held) < len(given):
-            note(f"Leaving out {len(given) - len(held)} dev episodes that are in the training data too")
+        held = without(dev, trained)
+        if len(held) < len(dev):
+            note(f"Leaving out {len(dev) - len(held)} dev episodes that are in the training data too")
     if not trained:
         raise FocusError("there are no episodes to train on")
     return trained, held
