@@ -137,6 +137,8 @@ def test_androidcontrol_shards_are_read_without_tensorflow(tmp_path):
         + node((10, 40, 50, 60))
         + node((19, 49, 22, 52), visible=0)
         + node((0, 0, 20, 20), b"Go Back")
+        + node((60, 0, 100, 20), b"Send feedback")
+        + node((40, 60, 50, 70), visible=0) * 2
     )
     steps = [
         {"action_type": "open_app"},
@@ -177,6 +179,13 @@ def test_androidcontrol_shards_are_read_without_tensorflow(tmp_path):
     )
     arrow, back = Action(A.TAP, (100, 50)), episode.steps[1].gold
     assert is_exact(arrow, back, "androidcontrol") and not is_exact(arrow, back)
+    assert not is_exact(Action(A.TAP, (800, 50)), back, "androidcontrol")
+    # Hidden nodes are among the five nearest, and push the whole screen's out of them.
+    nearby = [
+        is_exact(Action(A.TAP, p), episode.steps[0].gold, "androidcontrol-cpm")
+        for p in ((450, 325), (900, 900))
+    ]
+    assert nearby == [True, False]
     assert_gold_is_perfect(folder, "androidcontrol", "androidcontrol-cpm")
     shard.write_bytes(shard.read_bytes()[:-30])
     with pytest.raises(FocusError, match=r"00020: it is cut short"):
@@ -223,11 +232,20 @@ def test_a_benchmarks_test_episodes_are_never_trained_on(tmp_path, smol):
     assert agent.config.roles(load_episodes(tmp_path)) == [None, "train"]
 
 
+HELD = Gold(A.LONG_PRESS, SIZE, (49, 99, 51, 101))
+
+
 @pytest.mark.parametrize(
     ("rule", "action", "gold", "typed", "exact"),
     [
         ("cagui", Action(A.NONE), Gold(A.TASK_COMPLETE, SIZE), True, True),
         ("odyssey", Action(A.TASK_IMPOSSIBLE), Gold(A.TASK_COMPLETE, SIZE), False, False),
+        ("cagui", Action(A.BACK), Gold(A.HOME, SIZE), True, False),
+        ("odyssey", Action(A.BACK), Gold(A.HOME, SIZE), False, False),
+        ("cagui", Action(A.INPUT), Gold(A.INPUT, SIZE, text="tea"), True, False),
+        ("androidcontrol-cpm", Action(A.TAP, (500, 500)), HELD, True, True),
+        ("androidcontrol-cpm", HELD.action, HELD, False, False),
+        ("cagui", HELD.action, HELD, True, True),
         ("aitz", Action(A.SWIPE_UP), Gold(A.SWIPE_DOWN, SIZE), True, False),
         ("aitz", Action(A.INPUT, text="Green TEA"), Gold(A.INPUT, SIZE, text="tea"), True, True),
         ("odyssey", Action(A.INPUT, text="tae pot"), Gold(A.INPUT, SIZE, text="tea pot"), True, True),

@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from focusgui import Action, ActionType, FocusError, load_episodes, score
+from focusgui import Action, ActionType, FocusError, load_episodes, score, write_report
+from focusgui.core.actions import parse_action
 from focusgui.core.episodes import Gold, steps_of
+from focusgui.core.policy import Decision
 from focusgui.scoring.intervals import intervals
 from focusgui.scoring.metrics import judge
-from focusgui.scoring.predictions import read_predictions
+from focusgui.scoring.predictions import read_predictions, to_line
 from focusgui.scoring.rules import is_exact
 
 
@@ -43,9 +45,39 @@ def test_a_boxs_centre_is_inside_it(width, height, left, top, side):
     assert is_exact(gold.action, gold) and not is_exact(Action(ActionType.TAP, (x + 52, y)), gold)
 
 
-def test_a_bare_gold_point_has_a_radius():
-    gold = Gold(ActionType.TAP, (1000, 1000), (500, 500, 500, 500))
-    assert [is_exact(Action(ActionType.TAP, (x, 500)), gold) for x in (640, 641)] == [True, False]
+@pytest.mark.parametrize(
+    ("rule", "inside", "outside"),
+    [
+        ("default", (562, 500), (563, 500)),
+        ("default", (500, 528), (500, 529)),
+        ("omnigui", (640, 500), (641, 500)),
+        ("paper", (500, 640), (500, 641)),
+    ],
+)
+def test_a_bare_gold_point_is_a_targets_size_but_for_the_benchmarks_scorer(rule, inside, outside):
+    gold = Gold(ActionType.TAP, (1080, 2400), (540, 1200, 540, 1200))
+    assert [is_exact(Action(ActionType.TAP, point), gold, rule) for point in (inside, outside)] == [
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("rule", ["default", "omnigui", "androidcontrol"])
+def test_text_matches_however_its_spaces_and_accents_are_spelled(rule):
+    gold = Gold(ActionType.INPUT, (10, 10), text="caf\xe9\xa0au\u202flait")
+    assert is_exact(parse_action('{"action_type":\xa07, "text": "cafe\u0301 au lait"}'), gold, rule)
+
+
+def test_points_in_fractions_are_no_action_and_the_scale_is_named(data, tmp_path, capsys):
+    first, second = steps_of(load_episodes(data))[:2]
+    fraction, whole = (json.dumps({"action_type": 0, "coordinate": [x, 0.5]}) for x in (0.7, 700))
+    assert not parse_action(fraction).complete
+    assert score(data, {first.key: fraction, second.key: whole})["invalid_outputs"] == 1
+    assert "1 predicted points, such as [0.7, 0.5], are not on the scale" in capsys.readouterr().err
+    (tmp_path / "predictions.jsonl").write_text(to_line(first.key, Decision(fraction)))
+    for command in (lambda: score(data, tmp_path), lambda: write_report(tmp_path, tmp_path / "r.html", data)):
+        with pytest.raises(FocusError, match="scale of 0 to 1000"):
+            command()
 
 
 def test_a_missing_step_is_a_miss_and_unnamed_episodes_are_left_out(data):

@@ -159,9 +159,10 @@ _MOST_OBJECTS = 100  # each failed try costs a pass over the text
 def parse_action(output: str) -> Action | None:
     """Read the first action in a model's answer, past any reasoning, prose or fences.
 
-    An argument that is absent or off the screen is left as None: the type can still be scored,
-    as the benchmark does, but the action is not `complete`.
+    An argument that is absent, off the screen or in fractions of it is left as None: the type can still
+    be scored, as the benchmark does, but the action is not `complete`.
     """
+    output = output.replace("\N{NO-BREAK SPACE}", " ")
     if reasoning := _REASONING.match(output):
         output = output[reasoning.end() :]
     for start in islice(_OBJECT_START.finditer(output), _MOST_OBJECTS):
@@ -206,5 +207,6 @@ def _argument(kind: ActionType, name: str, value: Any) -> Any:
     least, most = (-FARTHEST, FARTHEST) if name == "by" else (0, SCALE)
     pair = isinstance(value, list) and len(value) == 2
     if pair and all(type(number) in (int, float) and least <= number <= most for number in value):
-        return int(value[0]), int(value[1])
+        fractions = name != "by" and max(value) <= 1 and any(number % 1 for number in value)
+        return None if fractions else (int(value[0]), int(value[1]))
     return None

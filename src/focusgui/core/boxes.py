@@ -37,7 +37,7 @@ def on_screen(first: Pair, second: Pair, size: tuple[int, int]) -> Box:
 
 def near(point: Pair, elements: Sequence[Box], size: tuple[int, int]) -> tuple[Box, ...]:
     """The elements that any rule may ask about, for a touch at `point`."""
-    grown = [grow(box) for box in elements]
+    grown = [grow(box, size) for box in elements]
     nearest = by_distance(point, grown, size)[:NEAREST]
     return tuple(
         box for box, big in zip(elements, grown, strict=True) if big in nearest or contains(big, point)
@@ -52,10 +52,10 @@ def smallest(boxes: Iterable[Box]) -> Box | None:
     return min(boxes, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]), default=None)
 
 
-def grow(box: Box) -> Box:
+def grow(box: Box, size: tuple[int, int]) -> Box:
     width, height = box[2] - box[0], box[3] - box[1]
     left, top = max(0, box[0] - (GROWTH - 1) * width / 2), max(0, box[1] - (GROWTH - 1) * height / 2)
-    return left, top, left + GROWTH * width, top + GROWTH * height
+    return left, top, left + min(GROWTH * width, size[0]), top + min(GROWTH * height, size[1])
 
 
 def by_distance(point: Pair, boxes: Iterable[Box], size: tuple[int, int]) -> list[Box]:

@@ -90,8 +90,9 @@ def _gold(row: _Row, size: tuple[int, int]) -> Gold | str:
     box = on_screen(point, point, size)
     if code == TOUCH and math.dist((x, y), (lift_x, lift_y)) > LONGEST_TAP:
         return Gold(swipe_type(lift_x - x, lift_y - y), size, box, on_screen(lift, lift, size))
-    # Raw AITZ has its elements in pixels, CAGUI in fractions.
-    sx, sy = (1, 1) if any(max(element) > 2 for element in row.ui_positions) else size
+    # Raw AITZ has its elements in whole pixels. Others have fractions, past 1 for what is off the screen.
+    values = [value for element in row.ui_positions for value in element]
+    sx, sy = (1, 1) if max(values, default=0) > 2 and not any(value % 1 for value in values) else size
     elements = [(x * sx, y * sy, (x + w) * sx, (y + h) * sy) for y, x, h, w in row.ui_positions]
     kind = ActionType.TAP if code == TOUCH else ActionType.LONG_PRESS
     return Gold(kind, size, box, point=point, elements=near(point, elements, size))

@@ -1,6 +1,7 @@
 """AndroidControl: its TFRecord shards, or their JSON export. Points are pixels."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,7 @@ SCROLLS = {
     "right": ActionType.SWIPE_LEFT,
     "left": ActionType.SWIPE_RIGHT,
 }
+_BACK = re.compile(r"\bback\b", re.IGNORECASE)
 
 
 class _Action(Row):
@@ -40,6 +42,10 @@ class _Bounds(Row):
     y_min: float
     x_max: float
     y_max: float
+
+    @property
+    def box(self) -> Box:
+        return self.x_min, self.y_min, self.x_max, self.y_max
 
 
 class _Element(Row):
@@ -125,7 +131,9 @@ def _gold(action: _Action, size: tuple[int, int], tree: Any) -> Gold | str:
     if name == "complete":
         return Gold(ActionType.TASK_COMPLETE, size)
     if name in PLAIN:
-        return Gold(PLAIN[name], size, elements=_boxes(tree, "back") if name == "navigate_back" else ())
+        elements = _Screen(elements=tree).elements if name == "navigate_back" else []
+        buttons = (e for e in elements if _BACK.search(f"{e.text} {e.content_description}"))
+        return Gold(PLAIN[name], size, elements=tuple(_shown(buttons)))
     if name == "input_text":
         return Gold(ActionType.INPUT, size, text=action.text)
     if name == "scroll":
@@ -136,21 +144,12 @@ def _gold(action: _Action, size: tuple[int, int], tree: Any) -> Gold | str:
         return name
     if action.x is None or action.y is None:
         raise ValueError(f"{name} needs x and y")
-    point, boxes = (action.x, action.y), _boxes(tree)
-    box = smallest(box for box in boxes if contains(box, point)) or point * 2
-    return Gold(
-        TOUCHES[name], size, on_screen(box[:2], box[2:], size), point=point, elements=near(point, boxes, size)
-    )
+    point, elements = (action.x, action.y), _Screen(elements=tree).elements
+    box = smallest(box for box in _shown(elements) if contains(box, point)) or point * 2
+    nodes = near(point, [e.bbox_pixels.box for e in elements if e.bbox_pixels], size)  # hidden ones too
+    return Gold(TOUCHES[name], size, on_screen(box[:2], box[2:], size), point=point, elements=nodes)
 
 
-def _boxes(tree: Any, word: str = "") -> tuple[Box, ...]:
-    """Of the visible elements whose text or description holds `word`."""
-    return tuple(
-        (box.x_min, box.y_min, box.x_max, box.y_max)
-        for element in _Screen(elements=tree).elements
-        if (box := element.bbox_pixels)
-        and element.is_visible
-        and box.x_max > box.x_min
-        and box.y_max > box.y_min
-        if word in f"{element.text} {element.content_description}".lower()
-    )
+def _shown(elements: Iterable[_Element]) -> Iterator[Box]:
+    boxes = (element.bbox_pixels.box for element in elements if element.bbox_pixels and element.is_visible)
+    return (box for box in boxes if box[2] > box[0] and box[3] > box[1])

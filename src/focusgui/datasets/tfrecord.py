@@ -20,6 +20,7 @@ from focusgui.system.outputs import new_folder
 from focusgui.system.progress import note
 
 EPISODES = "episodes.jsonl"
+UNPACKING = 2  # raised with any change to what the cache holds
 LARGEST_RECORD = 10**9  # bytes; an episode has a few dozen screenshots at most
 # The fields that we use of tf.train.Example and of android_env's accessibility forest: name, number, type.
 # A star marks a repeated field.
@@ -31,7 +32,7 @@ _SCHEMA = {
     "Blobs": "values 1 *bytes",
     "Numbers": "values 1 *int64",
     "Forest": "windows 1 *Window",
-    "Window": "tree 11 Tree",
+    "Window": "bounds 1 Bounds, tree 11 Tree",
     "Tree": "nodes 1 *Node",
     "Node": "bounds 2 Bounds, description 4 bytes, text 7 bytes, visible 23 bool, children 25 *int32",
     "Bounds": "left 1 int32, top 2 int32, right 3 int32, bottom 4 int32",
@@ -54,7 +55,9 @@ def unpack(shard: Path, folder: Path, media: bool) -> tuple[Path, Iterator[tuple
     """The folder of the shard's screenshots, and its episodes. A shard is unpacked once, into the cache."""
     shard = inside(folder, shard.absolute())
     status = shard.stat()
-    stamp = hashlib.sha256(f"{shard} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()[:16]
+    stamp = hashlib.sha256(f"{UNPACKING} {shard} {status.st_size} {status.st_mtime_ns}".encode()).hexdigest()[
+        :16
+    ]
     root = user_cache_path("focusgui") / "androidcontrol" / stamp
     if not root.exists():
         if not media:
@@ -102,11 +105,23 @@ def _records(shard: Path) -> Iterator[bytes]:
 
 
 def _elements(forest: bytes) -> Iterator[dict[str, Any]]:
-    """The visible nodes that have no children or have words of their own, as in the export."""
+    """The export has only the visible nodes with no children, or with words of their own.
+
+    AgentCPM-GUI's scorer takes every window and node, so the others are given too, as hidden.
+    """
     for window in _messages()["Forest"].FromString(forest).windows:
+        yield from _hidden(window)
         for node in window.tree.nodes:
             if node.visible and (node.description or node.text or not node.children):
-                box = node.bounds
-                edges = {"x_min": box.left, "y_min": box.top, "x_max": box.right, "y_max": box.bottom}
                 text, description = (own.decode(errors="replace") for own in (node.text, node.description))
-                yield {"text": text, "content_description": description, "bbox_pixels": edges}
+                yield {"text": text, "content_description": description, "bbox_pixels": _edges(node.bounds)}
+            else:
+                yield from _hidden(node)
+
+
+def _hidden(part: Any) -> list[dict[str, Any]]:
+    return [{"bbox_pixels": _edges(part.bounds), "is_visible": False}] if part.HasField("bounds") else []
+
+
+def _edges(box: Any) -> dict[str, int]:
+    return {"x_min": box.left, "y_min": box.top, "x_max": box.right, "y_max": box.bottom}

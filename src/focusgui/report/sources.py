@@ -18,6 +18,7 @@ from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
 from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
 from focusgui.scoring.rules import MEANINGS
+from focusgui.scoring.scale import check_scale
 
 Summary = dict[str, Any]
 
@@ -122,7 +123,9 @@ def _add(
     if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():
         raise FocusError(f"the data of {folder} is no longer in {first.root}; say where it is with --data")
     result.lines.append(lines := {line.key: line for line in read_lines(folder)})
-    result.runs.append(judge(episodes, {key: line.output for key, line in lines.items()}, result.rule))
+    outputs = {key: line.output for key, line in lines.items()}
+    check_scale(outputs, foreign=not (summary or live))
+    result.runs.append(judge(episodes, outputs, result.rule))
     if len(result.runs[-1]) != len(result.runs[0]):
         raise FocusError(f"the seeds in {group} were evaluated on different episodes")
 

@@ -11,9 +11,9 @@ from focusgui.core.errors import FocusError, require_choice
 from focusgui.datasets import Data, load_episodes
 from focusgui.scoring.intervals import differences, intervals
 from focusgui.scoring.metrics import Metrics, Run, judge, summarise
-from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import PREDICTIONS, Outputs, read_predictions
 from focusgui.scoring.results import METRICS, read_summary
+from focusgui.scoring.scale import check_scale
 
 
 @contextmanager
@@ -28,11 +28,13 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _overlap(predictions: Path, run: Run) -> Overlap | None:
-    """As `eval` found it, if these are its predictions, whole."""
-    path = (predictions.parent if predictions.name == PREDICTIONS else predictions) / METRICS
-    saved = read_summary(path) if path.exists() else {}
-    return saved.get("overlap") if saved.get("episodes") == len(run) else None
+def _summary(predictions: str | Path | Outputs) -> Metrics:
+    """What `eval` saved beside these predictions, if it made them."""
+    if not isinstance(predictions, str | Path):
+        return {}
+    path = Path(predictions)
+    path = (path.parent if path.name == PREDICTIONS else path) / METRICS
+    return read_summary(path) if path.exists() else {}
 
 
 @_collector_paused()
@@ -51,8 +53,9 @@ def score(
     require_choice("rule", rule, Rule)
     episodes = load_episodes(data, media=False, skip_bad=skip_bad)
 
-    def judged(outputs: str | Path | Outputs) -> Run:
-        outputs = read_predictions(Path(outputs)) if isinstance(outputs, str | Path) else outputs
+    def judged(given: str | Path | Outputs) -> Run:
+        outputs = read_predictions(Path(given)) if isinstance(given, str | Path) else given
+        check_scale(outputs, foreign=outputs is not given and not _summary(given))
         if episodes.skipped:
             outputs = {k: text for k, text in outputs.items() if episode_key(*k[:2]) not in episodes.skipped}
         if not (run := judge(episodes, outputs, rule)):
@@ -62,5 +65,6 @@ def score(
     run = judged(predictions)
     metrics = summarise(run, rule) | {"intervals": intervals([run]), "dataset_episodes": len(episodes)}
     metrics["skipped_episodes"] = len(episodes.skipped)
-    metrics["overlap"] = _overlap(Path(predictions), run) if isinstance(predictions, str | Path) else None
+    saved = _summary(predictions)
+    metrics["overlap"] = saved.get("overlap") if saved.get("episodes") == len(run) else None
     return metrics if against is None else metrics | {"differences": differences([run], [judged(against)])}

@@ -1,6 +1,7 @@
 """When a predicted action counts as right, under our rule and each benchmark's own."""
 
 import math
+import unicodedata
 from dataclasses import replace
 
 from rapidfuzz.distance import Levenshtein
@@ -10,10 +11,13 @@ from focusgui.core.boxes import NEAREST, by_distance, centre, contains, grow, to
 from focusgui.core.choices import Rule
 from focusgui.core.episodes import Gold
 
-POINT_RADIUS = 140  # on the 0-1000 scale, for a gold point that has no box
+TARGET_SHARE = 0.0055  # of the screen's area: a median target, and about 48 dp across on a phone
+POINT_RADIUS = 140  # on the 0-1000 scale: the benchmarks' own slack around a gold point
 SMALL_RADIUS = 40  # in AgentCPM-GUI's scorer for AndroidControl
 SCROLL_SLACK = 0.5  # of the gold scroll's length
+_OMNIGUI = ("omnigui", "paper")
 _CPM = ("aitz", "cagui", "androidcontrol-cpm")
+_BUTTONS = (ActionType.BACK, ActionType.HOME)
 _STOPS = (ActionType.NONE, ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE)
 # OmniGUI's released scorer has no exact match for these; the paper's scorer added one for NONE.
 _NEVER_EXACT = {
@@ -29,15 +33,18 @@ MEANINGS: dict[Rule, str] = {
     "aitz": _AITZ_MEANING,
     "cagui": _AITZ_MEANING,
     "androidcontrol": "A touch is inside the smallest element under the gold point, and text is equal.",
-    "androidcontrol-cpm": _CPM_MEANING + "one of the five nearest grown elements, or within 0.04.",
+    "androidcontrol-cpm": _CPM_MEANING
+    + "one of the five nearest grown nodes, or within 0.04; a long press is a tap.",
     "odyssey": "A touch is inside the box or within 0.14; text is contained, or at least half alike.",
 }
 
 
 def same_type(action: Action, gold: Gold, rule: Rule = "default") -> bool:
+    if rule == "androidcontrol-cpm" and gold.type == ActionType.LONG_PRESS:
+        return action.type == ActionType.TAP  # that scorer's converter makes it a click
     if action.type == gold.type:
         return True
-    if rule in _CPM and action.type in _STOPS and gold.type in _STOPS:
+    if rule in _CPM and any(action.type in kinds and gold.type in kinds for kinds in (_STOPS, _BUTTONS)):
         return True
     if rule in (*_CPM, "odyssey"):
         return action.type in SWIPES and gold.type in SWIPES
@@ -56,8 +63,9 @@ def is_exact(action: Action | None, gold: Gold, rule: Rule = "default") -> bool:
     if gold.type in TOUCHES:
         return action.point is not None and _touches(action.point, gold, rule)
     if gold.type == ActionType.INPUT:
-        return _types((action.text or "").strip(), (gold.text or "").strip(), rule)
-    return gold.type not in SWIPES or action.type == gold.type
+        return action.text is not None and _types(_plain(action.text), _plain(gold.text), rule)
+    by_kind = gold.type in SWIPES or (rule in _CPM and gold.type in _BUTTONS)
+    return not by_kind or action.type == gold.type
 
 
 def _same_arguments(action: Action, gold: Gold) -> bool:
@@ -71,7 +79,13 @@ def _same_arguments(action: Action, gold: Gold) -> bool:
         return False
     if action.by and gold.by:
         return math.dist(to_pixels(action.by, gold.size), gold.by) <= SCROLL_SLACK * math.hypot(*gold.by)
-    return (action.text or "").strip().casefold() == (gold.text or "").strip().casefold()
+    return _plain(action.text).casefold() == _plain(gold.text).casefold()
+
+
+def _plain(text: str | None) -> str:
+    """Trimmed, with one spelling for accents and for spaces."""
+    letters = unicodedata.normalize("NFC", text or "").strip()
+    return "".join(" " if unicodedata.category(letter) == "Zs" else letter for letter in letters)
 
 
 def _chords(keys: str | None) -> list[list[str]]:
@@ -88,14 +102,16 @@ def _types(typed: str, wanted: str, rule: Rule) -> bool:
 
 
 def _touches(point: Point, gold: Gold, rule: Rule) -> bool:
+    assert gold.box is not None
+    if rule in _OMNIGUI and gold.box[:2] == gold.box[2:]:
+        return math.dist(point, tuple(map(int, to_scale(gold.box[:2], gold.size)))) <= POINT_RADIUS
     if rule not in (*_CPM, "odyssey"):
         return hits(point, gold)
-    assert gold.box is not None
     aim = gold.point or centre(gold.box)
     distance = math.dist(point, to_scale(aim, gold.size))
     if rule == "odyssey":
         return distance <= POINT_RADIUS or hits(point, gold)
-    grown = [grow(box) for box in gold.elements or [gold.box]]
+    grown = [grow(box, gold.size) for box in gold.elements or [gold.box]]
     if rule == "androidcontrol-cpm":
         boxes, radius = by_distance(aim, grown, gold.size)[:NEAREST], SMALL_RADIUS
     else:
@@ -104,9 +120,13 @@ def _touches(point: Point, gold: Gold, rule: Rule) -> bool:
 
 
 def hits(point: Point, gold: Gold) -> bool:
-    """Whether a point is in the gold box, edges included, after the benchmark's truncation to 0-1000."""
+    """Whether a point is in the gold box, edges included, after the benchmark's truncation to 0-1000.
+
+    A bare point stands for a round target of the usual size.
+    """
     assert gold.box is not None
-    left, top, right, bottom = map(int, to_scale(gold.box, gold.size))
     if gold.box[:2] == gold.box[2:]:
-        return math.dist(point, (left, top)) <= POINT_RADIUS
+        distance = math.dist(to_pixels(point, gold.size), gold.box[:2])
+        return math.pi * distance**2 <= TARGET_SHARE * math.prod(gold.size)
+    left, top, right, bottom = map(int, to_scale(gold.box, gold.size))
     return left <= point[0] <= right and top <= point[1] <= bottom
