@@ -192,7 +192,8 @@ def test_androidcontrol_shards_are_read_without_tensorflow(tmp_path):
         load_episodes(folder)
 
 
-def test_odyssey_has_boxes_keys_and_four_splits(tmp_path):
+@pytest.mark.parametrize("place", ["", "data_0"])
+def test_odyssey_has_boxes_keys_and_four_splits(tmp_path, place):
     moves = [
         ("CLICK", [[500, 250], [500, 250]]),
         ("CLICK", "KEY_APPSELECT"),
@@ -205,7 +206,7 @@ def test_odyssey_has_boxes_keys_and_four_splits(tmp_path):
         for n, (a, i) in enumerate(moves)
     ]
     steps[0]["sam2_bbox"] = [100, 200, 900, 300]
-    picture(tmp_path / "screenshots" / "a.png")
+    picture(tmp_path / "screenshots" / place / "a.png")
     for name in "abc":
         about = {"episode_id": name, "device_info": {"w": 100, "h": 200}, "task_info": {"instruction": name}}
         write(tmp_path / "annotations" / f"{name}.json", about | {"steps": steps})
@@ -219,6 +220,11 @@ def test_odyssey_has_boxes_keys_and_four_splits(tmp_path):
         "key_appselect": 3
     }
     assert_gold_is_perfect(tmp_path, "odyssey")
+    assert not inspect(tmp_path)["problems"]
+    write(
+        tmp_path / "annotations" / "b.json", about | {"steps": [*steps, steps[0] | {"step": 6, "info": ""}]}
+    )
+    assert [episode.id for episode in load_episodes(tmp_path, skip_bad=True)] == ["a", "c"]
 
 
 def test_a_benchmarks_test_episodes_are_never_trained_on(tmp_path, smol):

@@ -1,9 +1,12 @@
 """Files as people really save them give a clean file's result; files past a limit get a quick refusal."""
 
+import csv
+import io
 import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -13,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from focusgui import FocusError, Inputs, inspect, load_episodes
+from focusgui import FocusError, Inputs, inspect, load_episodes, score
 from focusgui.core.media import read_clip, read_image, read_sound
 from focusgui.datasets.steps import observe
 
@@ -56,6 +59,33 @@ FORMS = {
 }
 
 
+def table(rows, delimiter=",", title="", rename=str):
+    file, names = io.StringIO(), list({name: 0 for row in rows for name in row})
+    cells = [map(rename, names), *([row.get(name, "") for name in names] for row in rows), [""] * len(names)]
+    csv.writer(file, delimiter=delimiter).writerows(cells)
+    return title + file.getvalue()
+
+
+FORMS |= {
+    "non-breaking spaces": lines(
+        {k: v if k == "image_path" else str(v).replace(" ", "\xa0") for k, v in row.items()} for row in ROWS
+    ).encode(),
+    "joined files": b"\n".join(lines([row]).encode("utf-8-sig") for row in ROWS),
+    "keys in capitals": lines({name.title(): value for name, value in row.items()} for row in ROWS).encode(),
+}
+TABLES = {
+    "plain.csv": table(ROWS).encode(),
+    "EXCEL.CSV": table(ROWS, ";", "sep=;\r\n").encode("utf-8-sig"),
+    "unicode.tsv": table(ROWS, "\t").encode("utf-16"),
+    "titled.csv": table(
+        ROWS, ",", "My steps,,\r\n,,\r\n", lambda n: f" {n.replace('_', ' ').title()}"
+    ).encode(),
+    "pandas.csv": table([{"": 0} | row | {"episode_id": 3.0} for row in ROWS])
+    .replace("[2, 4]", "(2, 4)")
+    .encode(),
+}
+
+
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "set" / "my 图").mkdir(parents=True)
@@ -77,6 +107,78 @@ def test_an_index_reads_the_same_however_it_was_saved(folder, form):
     assert load_episodes(folder) == clean
 
 
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_reads_as_the_json_does(folder, name):
+    clean = load_episodes(folder)
+    (folder / name).write_bytes(TABLES[name])
+    (folder / "episodes.jsonl").rename(folder / "._episodes.jsonl")
+    assert load_episodes(folder) == clean
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
+@given(
+    st.text('a ,;|"\n\t\\=', min_size=1, max_size=8).filter(lambda text: text[0] != " "),
+    st.sampled_from(",;\t|"),
+)
+def test_any_text_survives_a_table(folder, text, delimiter):
+    rows = [ROWS[0], ROWS[1] | {"result_action_text": text}]
+    (folder / "rows.csv").write_bytes(table(rows, delimiter).encode())
+    assert load_episodes(folder / "rows.csv")[0].steps[1].gold.text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (table(ROWS).replace('"', ""), "line 2: it has more cells than the header"),
+        (table(ROWS) + '"open', "line 6: not valid CSV"),
+        (table(ROWS).replace("image_path", "Instruction"), "two columns named instruction"),
+        ("a,b\n1,2", "no header with the column episode_id"),
+    ],
+)
+def test_an_ambiguous_table_is_named(folder, text, message):
+    (folder / "rows.csv").write_bytes(text.encode())
+    with pytest.raises(FocusError, match=message):
+        load_episodes(folder / "rows.csv")
+
+
+def test_steps_from_1_are_scored_and_prompted_as_steps_from_0(folder):
+    clean = load_episodes(folder)[0].steps
+    (folder / "episodes.jsonl").write_text(lines(row | {"step_index": row["step_index"] + 1} for row in ROWS))
+    assert [replace(step, first=0) for step in load_episodes(folder)[0].steps] == list(clean)
+    answers = [{"episode_id": 3, "step_index": s.index + 1, "output": s.gold.action.to_json()} for s in clean]
+    (folder.parent / "answers.csv").write_bytes(table(answers).encode())
+    metrics = score(folder, folder.parent / "answers.csv")
+    assert (metrics["success_rate"], list(metrics["by_depth"])) == (1, ["0", "1", "2"])
+
+
+def test_a_whole_datasets_boxes_in_one_quarter_are_pointed_out_and_can_be_scaled(folder):
+    rows = [ROWS[0] | {"episode_id": n, "result_touch_xy": [2, n, 10, 12]} for n in range(10)]
+    (folder / "episodes.jsonl").write_text(lines(rows))
+    assert "top-left quarter" in inspect(folder)["problems"][0]
+    (folder / "episodes.jsonl").write_text(lines(row | {"pixel_ratio": 2} for row in rows))
+    assert not inspect(folder)["problems"] and load_episodes(folder)[1].steps[0].gold.box == (4, 2, 20, 24)
+
+
+def test_inspect_lists_every_bad_line_and_a_goal_too_long_for_the_model(folder):
+    (folder / "episodes.jsonl").write_text(
+        "{oops}\n" + lines([ROWS[0] | {"instruction": "7" * 9000}]) + "\n{"
+    )
+    clues = "line 1: not valid", "line 3: not valid", "may be too long"
+    assert all(clue in problem for clue, problem in zip(clues, inspect(folder)["problems"], strict=True))
+
+
+def test_a_box_with_a_width_and_height_is_never_skipped_since_the_others_are_wrong_too(folder):
+    rows = [ROWS[0] | {"episode_id": x, "result_touch_xy": [x, 4, 10, 12]} for x in (2, 20)]
+    (folder / "episodes.jsonl").write_text(lines(rows))
+    with pytest.raises(FocusError, match=r"out of order; give \[left, top, right, bottom\]"):
+        load_episodes(folder, skip_bad=True)
+
+
+def test_sixteen_bit_grey_looks_as_it_does(tmp_path):
+    Image.fromarray(np.array([[0, 0x4000, 0xFFFF]], np.uint16)).save(tmp_path / "a.png")
+    assert np.array(read_image(tmp_path / "a.png"))[0].tolist() == [[0] * 3, [64] * 3, [255] * 3]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -85,6 +187,11 @@ def test_an_index_reads_the_same_however_it_was_saved(folder, form):
         (lines(ROWS * 2).encode(), "listed twice"),
         (lines(ROWS).replace("[[2, 4], [10, 12]]", "[0.1, 0.2]").encode(), "fractions"),
         (lines([ROWS[0] | {"format_version": 3}]).encode(), "format_version"),
+        (lines(ROWS).replace("[[2, 4], [10, 12]]", "[0.6, 0.9, 0.8, 1.002]").encode(), "fractions"),
+        (lines([ROWS[0] | {"instruction": " \xa0"}]).encode(), "goal is missing"),
+        (lines([ROWS[0], ROWS[1] | {"step_index": 5}]).encode(), "steps 1 to 4 are missing"),
+        (lines([ROWS[0], ROWS[1] | {"episode_id": 4}]).encode(), "step 0 is missing"),
+        (lines([*ROWS, ROWS[0] | {"step_index": 3, "instruction": "Pay"}]).encode(), "two episodes share"),
         (b"", "holds no episodes"),
     ],
 )

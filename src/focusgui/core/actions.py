@@ -162,7 +162,6 @@ def parse_action(output: str) -> Action | None:
     An argument that is absent, off the screen or in fractions of it is left as None: the type can still
     be scored, as the benchmark does, but the action is not `complete`.
     """
-    output = output.replace("\N{NO-BREAK SPACE}", " ")
     if reasoning := _REASONING.match(output):
         output = output[reasoning.end() :]
     for start in islice(_OBJECT_START.finditer(output), _MOST_OBJECTS):
@@ -171,6 +170,8 @@ def parse_action(output: str) -> Action | None:
             return _action(ActionType.read(fields["action_type"]), fields)
         except (ValueError, KeyError, RecursionError):
             continue
+    if "\xa0" in output:  # pasted answers have non-breaking spaces, which only text may hold
+        return parse_action(output.replace("\xa0", " "))
     return _called(line[1]) if (line := _CALL.search(output)) else None
 
 

@@ -66,13 +66,14 @@ class Step:
     audio: str | None = None
     dimension: str | None = None
     cue: str | None = None  # "audio" or "video" where that alone is known to decide the step
+    first: int = 0  # the number that its dataset, and so predictions, give to the step of index 0
 
     @property
     def key(self) -> StepKey:
-        return self.app, self.episode_id, self.index
+        return self.app, self.episode_id, self.first + self.index
 
     def __str__(self) -> str:
-        return f"{self.app}/{self.episode_id} step {self.index}"
+        return f"{self.app}/{self.episode_id} step {self.first + self.index}"
 
 
 @dataclass(frozen=True, slots=True)

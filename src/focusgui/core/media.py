@@ -89,6 +89,10 @@ def read_image(source: Source) -> Image.Image:
     with Image.open(source, formats=_PICTURES) as file:
         _require_size(*file.size)
         image = ImageOps.exif_transpose(file)
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
+        levels = np.asarray(image)
+        alpha = 255 * (levels != image.info.get("transparency", -1))
+        image = Image.fromarray(np.dstack([levels >> 8, alpha]).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from focusgui.core.episodes import Episode, Episodes, steps_of
 from focusgui.core.errors import FocusError, explain
-from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui
+from focusgui.datasets import aitz, androidcontrol, odyssey, omnigui, spreadsheets
 from focusgui.datasets.problems import Problems, media_problems
 from focusgui.system.files import could_be_hub_id, inside, read_rows
 from focusgui.system.progress import note
@@ -26,6 +26,8 @@ def load_episodes(data: Data, *, media: bool = True, skip_bad: bool = False) -> 
         return data if isinstance(data, Episodes) else Episodes(data)
     problems = Problems()
     found = read(data, problems, media)
+    for doubt in problems.doubts:
+        note(doubt)
     if not skip_bad:
         problems.require_none()
     elif problems.unplaced:
@@ -73,11 +75,14 @@ def _read_folder(folder: Path, problems: Problems, media: bool) -> list[Episode]
             return odyssey.read(folder, problems)
         if androidcontrol.shards(folder):
             return androidcontrol.read(folder, problems, media)
-        indexes = sorted(p for p in folder.iterdir() if p.suffix in _JSON and p.name != androidcontrol.SPLITS)
+        indexes = _files(folder, _JSON)
         if not indexes and any(aitz.find(folder)):
             return aitz.read(folder, problems)
+        indexes = indexes or _files(folder, spreadsheets.SUFFIXES)
     if len(indexes) != 1:
-        found = f"several JSON files ({indexes[0].name}, {indexes[1].name})" if indexes else "no known layout"
+        found = (
+            f"several index files ({indexes[0].name}, {indexes[1].name})" if indexes else "no known layout"
+        )
         raise FocusError(f"{folder} has no {omnigui.INDEX}, and {found}; give the dataset's index file")
     try:
         inside(folder, indexes[0].absolute())
@@ -86,12 +91,21 @@ def _read_folder(folder: Path, problems: Problems, media: bool) -> list[Episode]
     return _read_file(indexes[0], problems, media)
 
 
+def _files(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """Not the hidden ones, such as macOS leaves in archives."""
+    return sorted(
+        p for p in folder.glob("[!.]*") if p.suffix.lower() in suffixes and p.name != androidcontrol.SPLITS
+    )
+
+
 def _read_file(path: Path, problems: Problems, media: bool) -> list[Episode]:
-    if path.name == omnigui.INDEX:  # the usual case, which should not be parsed twice
+    # The usual index should not be parsed twice.
+    if path.name == omnigui.INDEX or path.suffix.lower() in spreadsheets.SUFFIXES:
         return omnigui.read(path, problems)
     if path in androidcontrol.shards(path.parent):
         return androidcontrol.read(path, problems, media)
-    first = next((row for _, row in read_rows(path) if isinstance(row, dict)), {})
+    rows = read_rows(path, None, lambda _: None)  # the layout's reader names the faults
+    first = next((row for _, row in rows if isinstance(row, dict)), {})
     if "screenshots" in first and "actions" in first:
         return androidcontrol.read(path, problems, media)
     if "result_touch_yx" in first:
@@ -102,7 +116,7 @@ def _read_file(path: Path, problems: Problems, media: bool) -> list[Episode]:
 
 
 def _download(name: str, media: bool) -> Path:
-    if not could_be_hub_id(name) or name.endswith(_JSON):
+    if not could_be_hub_id(name) or name.endswith(_JSON + spreadsheets.SUFFIXES):
         raise FocusError(f"{name}: no such file or folder")
     from huggingface_hub import snapshot_download
 

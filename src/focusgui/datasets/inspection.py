@@ -1,7 +1,7 @@
 """What a dataset holds, and everything that is wrong with it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from focusgui.datasets.splits import split_episodes
 
 # For an estimate of a prompt's length on `compact`, with no model.
 PIXELS_A_TOKEN, BYTES_A_TOKEN = 64 * 64, 3
+COMPACT_TOKENS, SPARE_TOKENS = 8192, 400  # the spare ones are for markup, the transcript and the answer
 
 
 def inspect(data: str | Path) -> dict[str, Any]:
@@ -35,18 +36,29 @@ def inspect(data: str | Path) -> dict[str, Any]:
         "left_out": datasets.left_out(episodes),
         "dimensions": dict(sorted(Counter(e.steps[0].dimension or "unlabelled" for e in episodes).items())),
         "longest_prompt": longest_prompt(steps, Inputs()) if steps else None,
-        "problems": problems.messages,
+        "problems": [*problems.messages, *problems.doubts, *_too_long(steps)],
     }
 
 
 def longest_prompt(steps: Sequence[Step], inputs: Inputs) -> dict[str, Any]:
     """The transcript is not counted."""
+    longest = max(steps, key=lambda step: _tokens(step, inputs, BYTES_A_TOKEN))
+    return {"step": str(longest), "estimated_tokens": _tokens(longest, inputs, BYTES_A_TOKEN)}
 
-    def tokens(step: Step) -> int:
-        text = inputs.system + user_text(step.goal, step.index, step.history, "").text
-        pixels = inputs.screen_pixels + inputs.history_pixels * bool(step.history_screenshot)
-        pixels += inputs.frames * inputs.frame_pixels * bool(step.video)
-        return len(text.encode()) // BYTES_A_TOKEN + pixels // PIXELS_A_TOKEN
 
-    longest = max(steps, key=tokens)
-    return {"step": str(longest), "estimated_tokens": tokens(longest)}
+def _too_long(steps: Sequence[Step]) -> Iterator[str]:
+    """Digits and rare scripts take a token a byte, so only that bound is sure without the tokeniser."""
+    inputs = Inputs()
+    for step in steps:
+        if (most := _tokens(step, inputs, 1) + SPARE_TOKENS) > COMPACT_TOKENS:
+            yield (
+                f"{step}: its goal and history may be too long; the prompt has up to {most:,} tokens, "
+                f"and compact takes {COMPACT_TOKENS:,}"
+            )
+
+
+def _tokens(step: Step, inputs: Inputs, bytes_a_token: int) -> int:
+    text = inputs.system + user_text(step.goal, step.index, step.history, "").text
+    pixels = inputs.screen_pixels + inputs.history_pixels * bool(step.history_screenshot)
+    pixels += inputs.frames * inputs.frame_pixels * bool(step.video)
+    return len(text.encode(errors="replace")) // bytes_a_token + pixels // PIXELS_A_TOKEN

@@ -14,7 +14,7 @@ from focusgui.datasets.problems import Problems
 from focusgui.datasets.rows import FromText, Relative, Row, Text, assemble, in_order
 from focusgui.system.files import read_rows
 
-ANNOTATIONS = "annotations"
+ANNOTATIONS, SCREENSHOTS = "annotations", "screenshots"
 DEFAULT_SPLIT = "splits/random_split.json"
 PLAIN = {
     "KEY_HOME": ActionType.HOME,
@@ -64,6 +64,8 @@ def read(source: Path, problems: Problems) -> list[Episode]:
             [listed] = (_Splits.model_validate(fields) for _, fields in read_rows(split_file, root))
             splits |= dict.fromkeys(listed.train, "train")
             splits |= dict.fromkeys(listed.test, "test")
+    # The hub keeps the screenshots in subfolders, which the authors' script then empties into one.
+    nested = {path.name: f"{path.parent.name}/{path.name}" for path in root.glob(f"{SCREENSHOTS}/*/*")}
     episodes = []
     for path in sorted((root / ANNOTATIONS).glob("*.json")):
         with problems.at(str(path), str(path)):
@@ -71,7 +73,8 @@ def read(source: Path, problems: Problems) -> list[Episode]:
             size, moves = (raw.device_info.w, raw.device_info.h), []
             for step in raw.steps:
                 with problems.at(f"{path}, step {step.step}", str(path)):
-                    moves.append((step.step, (f"screenshots/{step.screenshot}", _gold(step, size))))
+                    name = f"{SCREENSHOTS}/{nested.get(step.screenshot, step.screenshot)}"
+                    moves.append((step.step, (name, _gold(step, size))))
             split = splits.get(path.name, "all") if splits else None
             goal = raw.task_info.instruction
             if str(path) not in problems.spoiled:

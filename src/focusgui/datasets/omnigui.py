@@ -1,6 +1,7 @@
 """The OmniGUI layout: one row a step, with the media in `benchmark/` or beside the index."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,13 +13,15 @@ from focusgui.core.actions import FORMS, SWIPES, ActionType, valid_keys
 from focusgui.core.boxes import Box, Pair, on_screen
 from focusgui.core.episodes import Episode, Gold, Step, episode_key, with_history
 from focusgui.datasets.problems import Problems
-from focusgui.datasets.rows import FromText, Relative, Row, Text, screen_size
-from focusgui.system.files import read_rows
+from focusgui.datasets.rows import FromText, Relative, Row, Text, Verbatim, screen_size, spaced
+from focusgui.datasets.spreadsheets import read_steps
 
 INDEX = "merged_sorted.json"
 MEDIA = "benchmark"
 UNTAKEN = "untaken.json"  # beside a run's index: its last step, if that was not carried out
 FORMAT_VERSION = 2  # of the rows that we write
+ENDINGS = ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE
+TELLING = 10  # different boxes; fewer may keep to one quarter of the screen by chance
 # The benchmark prompts in English for these apps, and with `instruction` for all others.
 ENGLISH_APPS = frozenset(
     "amazon duolingo googletranslate imdb instagram redbulltv snapchat spotify tasty ted tiktok vimeo x "
@@ -32,7 +35,7 @@ def _named(*names: str, **options: Any) -> Any:
 
 
 class _Past(BaseModel):
-    action_text: str
+    action_text: Text
 
 
 class _Name(Row):
@@ -41,7 +44,7 @@ class _Name(Row):
 
 
 class _Row(_Name):
-    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
+    format_version: int | None = Field(default=None, le=FORMAT_VERSION)
     step_index: int = _named("step_index", "step_id", ge=0)
     instruction: Text = ""
     instruction_en: Text = ""
@@ -51,44 +54,83 @@ class _Row(_Name):
     history_screenshot_path: Relative | None = None
     image_width: int | None = Field(default=None, gt=0)
     image_height: int | None = Field(default=None, gt=0)
+    pixel_ratio: float | None = Field(default=None, gt=0)  # the screenshot's pixels to one of the row's
     action_history: Annotated[tuple[_Past, ...] | None, FromText] = None
     result_action_type: Annotated[ActionType, BeforeValidator(ActionType.read)]
     result_touch_xy: Annotated[Region | None, FromText] = None
     result_lift_xy: Annotated[tuple[Region, Region] | None, FromText] = None
-    result_action_text: Text | None = None
+    result_action_text: Verbatim | None = None
     result_point_xy: Annotated[Pair | None, FromText] = None
     result_scroll_xy: Annotated[Pair | None, FromText] = None
     result_keys: Text | None = None
     left_out: Annotated[tuple[Text, ...], FromText] = ()
-    task_category_full: str | None = None
+    task_category_full: Text | None = None
     cue: str | None = None
+
+
+class _OtherConvention(ValueError):
+    """Rows that pass are then likely wrong too, so skipping this one would not help."""
 
 
 def read(index: Path, problems: Problems) -> list[Episode]:
     root = index.parent
     prefix = f"{MEDIA}/" if (root / MEDIA).is_dir() else ""
     groups: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
-    with_own_history, left_out = set(), defaultdict[tuple[str, str], tuple[str, ...]](tuple)
-    for number, fields in read_rows(index):
+    left_out, unscaled = defaultdict[tuple[str, str], tuple[str, ...]](tuple), list[Gold]()
+    for number, fields in read_steps(index, problems.unreadable):
         try:
             row = _Row.model_validate(fields)
             step = _step(row, root, prefix)
             if groups[row.app, row.episode_id].setdefault(step.index, step) is not step:
-                raise ValueError("this step is listed twice")
+                raise ValueError("this step is listed twice, or two episodes share an id")
             left_out[row.app, row.episode_id] += row.left_out
-            if row.action_history:
-                with_own_history.add((row.app, row.episode_id))
+            if not (row.format_version or row.pixel_ratio):
+                unscaled.append(step.gold)
         except (ValueError, RecursionError) as error:
-            problems.note(f"{index}, row {number}{_whose(fields)}", error, _episode_of(fields))
-    episodes = []
-    for key, numbered in sorted(groups.items()):
-        steps = tuple(numbered[number] for number in sorted(numbered))
-        steps = steps if key in with_own_history else _implied_history(steps)
-        episodes.append(Episode(*key, steps, left_out=left_out[key]))
+            episode = None if isinstance(error, _OtherConvention) else _episode_of(fields)
+            problems.note(f"{index}, row {number}{_whose(fields)}", error, episode)
+    if _in_one_quarter(unscaled):
+        problems.doubts.append(
+            f"{index}: every box is in the top-left quarter of its screenshot, as with CSS pixels or points; "
+            "give each row a pixel_ratio, such as 2, or 1 if the boxes are right"
+        )
+    # A lone step 1 with a history is the second of its episode, however its app's others are numbered.
+    from_0 = {app for (app, _), own in groups.items() if 0 in own or own[min(own)].history}
+    episodes, whole = [], not problems.unplaced
+    for (app, name), numbered in sorted(groups.items()):
+        key, first = episode_key(app, name), int(app not in from_0)
+        steps = [numbered[number] for number in sorted(numbered)]
+        if whole and key not in problems.spoiled:  # or a faulty row would show as a gap too
+            with problems.at(f"{index} ({app}/{name})", key):
+                _require_one_whole_episode(steps, first)
+        steps = [replace(step, index=step.index - 1, first=1) for step in steps] if first else steps
+        own = tuple(steps) if any(step.history for step in steps) else _implied_history(steps)
+        episodes.append(Episode(app, name, own, left_out=left_out[app, name]))
     return episodes
 
 
-def _implied_history(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+def _require_one_whole_episode(steps: Sequence[Step], first: int) -> None:
+    for before, step in zip([None, *steps], steps, strict=False):
+        due = before.index + 1 if before else first
+        if step.index > due and not step.history:  # a row with its own history needs no earlier one
+            missing = f"steps {due} to {step.index - 1} are" if step.index > due + 1 else f"step {due} is"
+            raise ValueError(
+                f"{missing} missing; number each episode's steps from {first} without gaps, "
+                "and spell its app and id alike in every row"
+            )
+        if before and before.gold.type in ENDINGS and step.goal.split() != before.goal.split():
+            raise ValueError(
+                f"step {step.index} has another goal, after {before.gold.type.name}, so two episodes share "
+                "this id; give each its own"
+            )
+
+
+def _in_one_quarter(golds: Sequence[Gold]) -> bool:
+    boxes = {(box, gold.size) for gold in golds for box in (gold.box, gold.end) if box}
+    return len(boxes) >= TELLING and all(2 * box[2] <= w and 2 * box[3] <= h for box, (w, h) in boxes)
+
+
+def _implied_history(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(
         replace(implied, history_screenshot=step.history_screenshot or implied.history_screenshot)
         for step, implied in zip(steps, with_history(steps), strict=True)
@@ -112,7 +154,7 @@ def _whose(row: Any) -> str:
 
 def _step(row: _Row, root: Path, prefix: str) -> Step:
     english = row.instruction_en if row.app in ENGLISH_APPS else ""
-    goal = english or row.instruction or row.instruction_en
+    goal = next(filter(str.strip, (english, row.instruction, row.instruction_en)), "")
     if not goal:
         raise ValueError("instruction: the goal is missing")
     history = tuple(past.action_text for past in row.action_history or ())
@@ -154,6 +196,8 @@ def _gold(row: _Row, size: tuple[int, int]) -> Gold:
         raise ValueError(f"{kind.name} needs a box in result_touch_xy")
     if fields and row.result_point_xy:
         fields |= {"point": _box(row, row.result_point_xy, size)[:2], "recorded": True}
+    if text and not row.format_version:  # ours hold what was really typed
+        text = spaced(text)
     if kind == ActionType.REPLACE:
         text = text or ""  # it clears the field
     if keys and "keys" in (*needs, *may) and not valid_keys(kind, keys):
@@ -161,7 +205,8 @@ def _gold(row: _Row, size: tuple[int, int]) -> Gold:
             f"result_keys: {keys!r:.80} should look like 'Control+a Delete', or 'Shift' on a touch"
         )
     columns = ("text", "result_action_text", text), ("keys", "result_keys", keys)
-    for name, column, value in (*columns, ("by", "result_scroll_xy", row.result_scroll_xy)):
+    by = row.result_scroll_xy and _pixels(row, row.result_scroll_xy)
+    for name, column, value in (*columns, ("by", "result_scroll_xy", by)):
         if name in needs and value is None:
             raise ValueError(f"{kind.name} needs {column}")
         fields[name] = value if name in (*needs, *may) else None
@@ -169,8 +214,19 @@ def _gold(row: _Row, size: tuple[int, int]) -> Gold:
 
 
 def _box(row: _Row, region: Any, size: tuple[int, int]) -> Box:
-    first, second = region if isinstance(region[0], tuple) else (region[:2], region[-2:])
-    fractions = 0 < max(*first, *second) <= 1 and any(value % 1 for value in (*first, *second))
-    if fractions and "format_version" not in row.model_fields_set:  # ours are pixels, even in the very corner
-        raise ValueError(f"the box {list(region)} looks like fractions of the screen; give pixels")
-    return on_screen(first, second, size)
+    nested = isinstance(region[0], tuple)  # OmniGUI's own form, whose corners come in any order
+    first, second = region if nested else (region[:2], region[-2:])
+    # A fraction may overhang the screen. Our own rows are in pixels, even in the very corner.
+    fractions = max(*first, *second) < 2 and any(value % 1 for value in (*first, *second))
+    if fractions and not row.format_version:
+        raise _OtherConvention(f"the box {list(region)} looks like fractions of the screen; give pixels")
+    if not nested and (first[0] > second[0] or first[1] > second[1]):
+        raise _OtherConvention(
+            f"the corners of the box {list(region)} are out of order; give [left, top, right, bottom], "
+            "and not a width and height"
+        )
+    return on_screen(_pixels(row, first), _pixels(row, second), size)
+
+
+def _pixels(row: _Row, pair: Pair) -> Pair:
+    return pair[0] * (row.pixel_ratio or 1), pair[1] * (row.pixel_ratio or 1)

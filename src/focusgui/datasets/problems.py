@@ -23,6 +23,7 @@ class Problems:
         self.messages: list[str] = []
         self.spoiled: set[str] = set()  # the episodes at fault, by key or else by their place in the files
         self.unplaced: list[str] = []  # the messages that no one episode is known to be behind
+        self.doubts: list[str] = []  # what is likely wrong, though it may be meant
 
     def add(self, message: str, episode: str | None = None) -> None:
         self.messages.append(message)
@@ -31,6 +32,9 @@ class Problems:
     def note(self, place: str, error: Exception, episode: str | None = None) -> None:
         reason = "it is nested too deeply" if type(error) is RecursionError else explain(error)
         self.add(str(error) if isinstance(error, FocusError) else f"{place}: {reason}", episode)
+
+    def unreadable(self, error: FocusError) -> None:
+        self.add(str(error))
 
     @contextmanager
     def at(self, place: str, episode: str | None = None) -> Iterator[None]:

@@ -1,7 +1,10 @@
 """What the readers share: rows as people and pandas write them."""
 
+import ast
 import json
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,8 +17,34 @@ from focusgui.core.errors import explain
 from focusgui.core.media import UNREADABLE, image_size
 from focusgui.system.files import inside, relative
 
-FromText = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
-Text = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+
+def spaced(text: str) -> str:
+    """Pasted text has non-breaking spaces that its author never meant."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _parsed(value: Any) -> Any:
+    """A list in a cell is JSON, or is as Python prints it."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(text := spaced(value).strip())
+    except ValueError:
+        try:
+            return ast.literal_eval(text[: limits.TEXT_CHARACTERS])
+        except (ValueError, SyntaxError, TypeError, MemoryError):
+            raise ValueError(f"{value!r:.80} should be a list, such as [[10, 20], [30, 40]]") from None
+
+
+@lru_cache(1024)
+def column(name: str) -> str:
+    """One spelling for `Episode ID`, `episodeId` and `episode_id`."""
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
+
+
+FromText = BeforeValidator(_parsed)
+Verbatim = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS)]
+Text = Annotated[Verbatim, AfterValidator(spaced)]
 Relative = Annotated[str, AfterValidator(relative)]
 
 
@@ -29,7 +58,7 @@ class Row(BaseModel):
         if not isinstance(row, dict):
             raise ValueError("it should be a JSON object")
         return {
-            name: int(value) if type(value) is float and value.is_integer() else value
+            column(name): int(value) if type(value) is float and value.is_integer() else value
             for name, value in row.items()
             if value is not None and value != ""
         }
@@ -49,6 +78,8 @@ def assemble(
     app: str, name: str, goal: str, root: Path, moves: Iterable[tuple[str, Gold | str]], split: Split | None
 ) -> Episode:
     """An episode from screenshots and answers. An answer outside our 13 is given by its name."""
+    if not goal.strip():
+        raise ValueError("the goal is missing")
     steps, left_out = list[Step](), []
     for screenshot, gold in moves:
         if isinstance(gold, str):

@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from PIL import Image
@@ -13,8 +13,8 @@ from pydantic import Field
 
 from focusgui.core.episodes import StepKey
 from focusgui.core.errors import FocusError, explain
-from focusgui.datasets.rows import Row
-from focusgui.system.files import read_rows
+from focusgui.datasets.rows import FromText, Row, column
+from focusgui.datasets.spreadsheets import read_steps
 
 if TYPE_CHECKING:
     from focusgui.core.policy import Decision
@@ -28,10 +28,10 @@ class Prediction(Row):
     episode_id: str
     step_index: int
     output: str = ""
-    priorities: dict[str, float] | None = None
-    tokens: dict[str, int] | None = None
+    priorities: Annotated[dict[str, float] | None, FromText] = None
+    tokens: Annotated[dict[str, int] | None, FromText] = None
     pointer_map: str | None = Field(default=None, pattern=r"^[A-Za-z0-9+/=]*$")  # a grey PNG, in base64
-    seconds: dict[str, float] | None = None  # of a live step
+    seconds: Annotated[dict[str, float] | None, FromText] = None  # of a live step
 
     @property
     def key(self) -> StepKey:
@@ -53,10 +53,10 @@ def read_lines(path: Path) -> Iterator[Prediction]:
     """Read the file, or the one in a folder that `eval` wrote."""
     path = path / PREDICTIONS if path.is_dir() else path
     seen = set[StepKey]()
-    for number, fields in read_rows(path):
+    for number, fields in read_steps(path):
         try:
             line = Prediction.model_validate(fields)
-            if "output" not in fields:
+            if "output" not in map(column, fields):
                 raise ValueError("output: Field required")
             if line.key in seen:
                 raise ValueError(f"{line.app}/{line.episode_id} step {line.step_index} is listed twice")

@@ -5,15 +5,17 @@ import json
 import posixpath
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from focusgui.core import limits
 from focusgui.core.errors import FocusError, explain
 
+OnFault = Callable[[FocusError], None]
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes NaN for an empty field
 
 
@@ -55,12 +57,13 @@ def _digest(path: Path, _size: int, _changed: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_rows(path: Path, root: Path | None = None) -> Iterator[tuple[int, Any]]:
-    """The numbered items of a JSON array, or the lines of JSON Lines, which are read as they are needed.
+def refuse(error: FocusError) -> None:
+    raise error
 
-    One object alone is one row. With `root`, the file must be inside it.
-    """
-    line = 0
+
+@contextmanager
+def open_text(path: Path, root: Path | None = None) -> Iterator[TextIO]:
+    """A file of rows. With `root`, it must be inside that."""
     try:
         source = inside(root, path.absolute()) if root else path
         if source.stat().st_size > limits.INDEX_BYTES:
@@ -68,22 +71,31 @@ def read_rows(path: Path, root: Path | None = None) -> Iterator[tuple[int, Any]]
         with source.open("rb") as binary:
             encoding = json.detect_encoding(binary.read(4))
         with source.open(encoding=encoding) as file:
-            lines = ((number, text) for number, text in enumerate(file, 1) if text.strip())
-            for count, (line, text) in enumerate(lines):
-                if count == 0 and not (text.lstrip().startswith("{") and text.rstrip().endswith("}")):
-                    text, line = "\n" * (line - 1) + text + file.read(), 1
-                    whole = _DECODER.decode(text)
-                    yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
-                else:
-                    yield line, _DECODER.decode(text.rstrip())
-    except json.JSONDecodeError as error:
-        raise FocusError(f"{path}, line {line + error.lineno - 1}: not valid JSON: {error.msg}") from error
+            yield file
     except RecursionError as error:
         raise FocusError(f"{path} is nested too deeply") from error
     except UnicodeError as error:
         raise FocusError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
     except (OSError, ValueError) as error:
         raise FocusError(f"cannot read {path}: {explain(error)}") from error
+
+
+def read_rows(path: Path, root: Path | None = None, on_fault: OnFault = refuse) -> Iterator[tuple[int, Any]]:
+    """The numbered items of a JSON array, or the lines of JSON Lines, which are read as they are needed.
+
+    One object alone is one row. Reading goes on past a line that is not JSON if `on_fault` returns.
+    """
+    with open_text(path, root) as file:
+        lines = ((number, text.strip()) for number, text in enumerate(file, 1) if text.strip())
+        for count, (line, text) in enumerate(lines):
+            whole = count == 0 and not (text.startswith("{") and text.endswith("}"))
+            try:
+                # Files that were joined keep each one's byte-order mark.
+                found = _DECODER.decode(f"{text}\n{file.read()}" if whole else text.lstrip("\ufeff"))
+            except json.JSONDecodeError as error:
+                on_fault(FocusError(f"{path}, line {line + error.lineno - 1}: not valid JSON: {error.msg}"))
+            else:
+                yield from enumerate(found, 1) if whole and isinstance(found, list) else [(line, found)]
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
