@@ -1,12 +1,14 @@
+import gc
 import wave
 from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
-from focusgui.core.media import Clip, read_clip, read_sound, write_clip
+from focusgui.core.media import Clip, read_clip, read_sound, write_clip, write_sound
 
 
 def levels(frames):
@@ -57,3 +59,17 @@ def test_tags_in_another_encoding_do_not_spoil_a_sound(tmp_path):
         container.mux(stream.encode(frame))
     path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
     assert len(read_sound(path, 1)) == 1000
+
+
+def test_reading_leaves_no_threads_for_the_garbage_collector(tmp_path):
+    write_sound(tmp_path / "a.wav", np.zeros(1600, np.float32))
+    write_clip(tmp_path / "a.mp4", Clip((Image.new("RGB", (64, 128)),)))
+    gc.collect()
+    gc.disable()
+    try:
+        before = psutil.Process().num_threads()
+        for _ in range(40):
+            assert read_clip(tmp_path / "a.mp4", 1, 1000) and len(read_sound(tmp_path / "a.wav", 1)) == 1600
+        assert psutil.Process().num_threads() < before + 20
+    finally:
+        gc.enable()

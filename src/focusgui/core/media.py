@@ -3,13 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
@@ -139,6 +140,7 @@ def read_clip(source: Source, seconds: float, pixels: int) -> Clip:
             raise ValueError("it has no video track")
         stream = container.streams.video[0]
         _require_size(stream.codec_context.width, stream.codec_context.height)
+        stream.codec_context.thread_count = 1  # files are read side by side
         frames = container.decode(stream)
         held = next(frames, None)
         if held is None or held.pts is None:
@@ -161,7 +163,7 @@ def read_clip(source: Source, seconds: float, pixels: int) -> Clip:
 def to_picture(frame: av.VideoFrame, pixels: int) -> Image.Image:
     _require_size(frame.width, frame.height)
     width, height = fitted((frame.width, frame.height), pixels)
-    picture = frame.to_image(width=width, height=height, interpolation="AREA")
+    picture = frame.to_image(width=width, height=height, interpolation="AREA", threads=1)
     return picture.rotate(frame.rotation, expand=True)
 
 
@@ -169,12 +171,29 @@ class Resampler:
     """Turns the frames of one stream into Sound."""
 
     def __init__(self) -> None:
-        # Resampling to floats would sum stereo at -3 dB; to integers it averages, so mono and stereo agree.
-        self._resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+        # A graph is freed only by the garbage collector, and av.AudioResampler's has a thread for each core.
+        self._graph = av.filter.Graph()
+        self._graph.threads = 1
 
     def __call__(self, frame: av.AudioFrame | None) -> list[Sound]:
         """None ends the stream."""
-        return [piece.to_ndarray()[0].astype(np.float32) / 32768 for piece in self._resampler.resample(frame)]
+        graph, pieces = self._graph, list[Sound]()
+        if not graph.configured:
+            if frame is None:
+                return pieces
+            source = graph.add_abuffer(
+                None, frame.sample_rate, frame.format, frame.layout.name, time_base=frame.time_base
+            )
+            # To floats, stereo would be summed at -3 dB; to integers it is averaged, and agrees with mono.
+            form = graph.add(
+                "aformat", sample_fmts="s16", channel_layouts="mono", sample_rates=str(SAMPLE_RATE)
+            )
+            graph.link_nodes(source, form, graph.add("abuffersink")).configure()
+        graph.push(frame)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                pieces.append(graph.pull().to_ndarray()[0].astype(np.float32) / 32768)
+        return pieces
 
 
 def read_sound(source: Source, seconds: float) -> Sound | None:

@@ -1,10 +1,8 @@
 """The episode viewer's files: a script for each result and the steps' media, all loaded on demand."""
 
 import json
-import os
 import shutil
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,9 @@ from focusgui.report.sources import Result
 from focusgui.scoring.metrics import Verdict
 from focusgui.scoring.predictions import Prediction
 from focusgui.system.progress import track
+from focusgui.system.threads import ahead
 
+THREADS = 4  # each holds a decoded screenshot or clip
 ARROW = 100  # on the 0-1000 scale
 LONGER_SIDE = 1400  # pixels: a larger screenshot is halved until it fits
 SECONDS, CLIP_PIXELS = 30, 360 * 800  # of media that browsers cannot play as they are
@@ -44,9 +44,8 @@ def write(results: Sequence[Result], folder: Path) -> None:
         # A page opened from disk may not fetch JSON, but it may load a script.
         content = json.dumps({"outcome": result.outcome, "steps": steps}, separators=(",", ":"))
         (folder / f"run-{number}.js").write_text(f"showRun({number},{content})", encoding="utf-8")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for _ in track(pool.map(lambda job: job(), jobs), "Copying media", len(jobs)):
-            pass
+    for _ in track(ahead(lambda job: job(), jobs, 2 * THREADS, THREADS), "Copying media", len(jobs)):
+        pass
 
 
 def _describe(verdict: Verdict, line: Prediction | None) -> dict[str, Any]:
