@@ -9,19 +9,34 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 
 import av
 import numpy as np
 from PIL import Image
 
-TOUCHSCREEN = """add device 1: /dev/input/event0
-  name:     "keys"
-add device 2: /dev/input/event3
-    ABS (0003): ABS_MT_POSITION_X     : value 0, min 0, max 999, fuzz 0, flat 0, resolution 0
-                ABS_MT_POSITION_Y     : value 0, min 0, max 1999, fuzz 0, flat 0, resolution 0
+TOUCHSCREEN = """add device {0}: /dev/input/event{0}
+  name:     "virtio_input_multi_touch_{0}"
+  events:
+    ABS (0003): ABS_MT_SLOT           : value 0, min 0, max 9, fuzz 0, flat 0, resolution 0
+                ABS_MT_POSITION_X     : value 0, min 0, max {1}, fuzz 0, flat 0, resolution 0
+                ABS_MT_POSITION_Y     : value 0, min 0, max {2}, fuzz 0, flat 0, resolution 0
   input props:
     INPUT_PROP_DIRECT
 """
+# Only the last one speaks.
+INPUTS = 'add device 1: /dev/input/event0\n  name:     "keys"\n'
+INPUTS += TOUCHSCREEN.format(2, 32767, 32767) + TOUCHSCREEN.format(3, 999, 1999)
+NODE = "/dev/input/event3"
+
+
+@cache
+def split(command):
+    """A real shell splits the words, so any quoting fault would show."""
+    listed = subprocess.run(["sh", "-c", f"printf '%s\\0' {command}"], capture_output=True, check=True).stdout
+    words = listed.decode().split("\0")[:-1]
+    assert words == shlex.split(command)
+    return words
 
 
 class Phone(socketserver.ThreadingTCPServer):
@@ -32,14 +47,24 @@ class Phone(socketserver.ThreadingTCPServer):
         self.devices = {"phone1": "device"}
         self.screen = Image.new("RGB", (360, 800), "white")
         self.commands, self.typed, self.pushed = [], "", b""
-        self.answers = {"getevent -lp": TOUCHSCREEN, "wm size": "Physical size: 360x800", "getprop": "34"}
+        self.answers = {"getevent -lp": INPUTS, "wm size": "Physical size: 360x800", "getprop": "34"}
         self.answers |= {"dumpsys display": "orientation=0", "settings get": "1"}
         self.events, self.frames, self.sounds = queue.SimpleQueue(), queue.SimpleQueue(), queue.SimpleQueue()
         self.scrcpy, self.streams, self.audio_codec = None, iter(("video", "audio", "control")), b"\0raw"
+        self.clipboard, self.clipboard_works, self.server_error = None, True, ""
+        self.idle = threading.Event()  # `uiautomator` waits for it
+        self.idle.set()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def inputs(self):
         return [words[1:] for words in self.commands if words[0] == "input"]
+
+    def wait_for(self, word, count=1):
+        """Until so many more commands with this word have come."""
+        start, deadline = len(self.commands), time.monotonic() + 60
+        while sum(word in words for words in self.commands[start:]) < count:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
     def show(self, colour, size=(360, 800)):
         self.screen = Image.new("RGB", size, colour)
@@ -58,9 +83,8 @@ class Phone(socketserver.ThreadingTCPServer):
                 f"EV_ABS ABS_MT_POSITION_{n} {int(v * s):08x}"
                 for n, v, s in zip("XY", at or (), (1000, 2000), strict=False)
             ]
-            self.events.put(
-                "\n".join([*lines, *axes, "EV_SYN       SYN_REPORT           00000000\n"]).encode()
-            )
+            for line in (*lines, *axes, "EV_SYN       SYN_REPORT           00000000"):
+                self.events.put(line)
 
         report(
             "EV_ABS       ABS_MT_TRACKING_ID   00000007", "EV_KEY       BTN_TOUCH            DOWN", at=start
@@ -71,6 +95,8 @@ class Phone(socketserver.ThreadingTCPServer):
 
 
 class Connection(socketserver.StreamRequestHandler):
+    disable_nagle_algorithm = True
+
     def handle(self):
         with suppress(OSError, ValueError):
             while self.answer(self.rfile.read(int(self.rfile.read(4), 16)).decode()):
@@ -93,17 +119,16 @@ class Connection(socketserver.StreamRequestHandler):
         {"shell": self.shell, "sync": self.sync, "localabstract": self.stream}[service](rest)
 
     def shell(self, command):
-        # A real shell splits the words, so any quoting fault would show.
-        listed = subprocess.run(
-            ["sh", "-c", f"printf '%s\\0' {command}"], capture_output=True, check=True
-        ).stdout
-        phone, words = self.server, listed.decode().split("\0")[:-1]
-        assert words == shlex.split(command)
+        phone, words = self.server, split(command)
         phone.commands.append(words)
         if words[:2] == ["input", "text"]:
             phone.typed += words[2].replace("%s", " ")
         elif words == ["input", "keyevent", "KEYCODE_ENTER"]:
             phone.typed += "\n"
+        elif words == ["input", "keyevent", "KEYCODE_PASTE"]:
+            phone.typed += phone.clipboard
+        elif words[0] == "uiautomator":
+            phone.idle.wait()
         answer = next((text for start, text in phone.answers.items() if command.startswith(start)), None)
         if answer is not None:
             self.wfile.write(answer.encode())
@@ -111,8 +136,11 @@ class Connection(socketserver.StreamRequestHandler):
             phone.screen.save(file := io.BytesIO(), "png")
             self.wfile.write(file.getvalue())
         elif words[0] == "getevent":
-            while True:
-                self.wfile.write(phone.events.get())
+            while words[2:] in ([], [NODE]):
+                self.wfile.write(f"{'' if words[2:] else NODE + ': '}{phone.events.get()}\n".encode())
+            self.rfile.read()
+        elif "app_process" in words and phone.server_error:
+            self.wfile.write(phone.server_error.encode())
         elif "app_process" in words:
             time.sleep(0.2)  # it is not listening at once
             phone.scrcpy = words
@@ -137,10 +165,15 @@ class Connection(socketserver.StreamRequestHandler):
             self.wfile.write(phone.audio_codec)
             while True:
                 self.packet(1, phone.sounds.get())
-        while header := self.rfile.read(14):
-            message, sequence, paste, length = struct.unpack(">BQ?I", header)
-            phone.typed += self.rfile.read(length).decode() * (message == 9 and paste)
-            self.wfile.write(struct.pack(">BQ", 1, sequence))
+        while message := self.rfile.read(1):
+            if message == b"\x08" and self.rfile.read(1) and phone.clipboard is not None:
+                self.wfile.write(struct.pack(">BI", 0, len(text := phone.clipboard.encode())) + text)
+            elif message == b"\x09":
+                sequence, paste, length = struct.unpack(">Q?I", self.rfile.read(13))
+                text = self.rfile.read(length).decode()
+                phone.clipboard = text if phone.clipboard_works else phone.clipboard
+                phone.typed += phone.clipboard if paste else ""
+                self.wfile.write(struct.pack(">BQ", 1, sequence))
 
     def video(self, new):
         size, screen = None, self.server.screen

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,10 @@ from focusgui.checkup import machine as checkup
 from focusgui.core.errors import HandOver
 from focusgui.datasets.steps import observe
 from focusgui.devices import android
-from focusgui.devices.android.watcher import turned
+from focusgui.devices.android import deeds, keys, watcher
+from focusgui.devices.android.moments import Seen, moments
+from focusgui.devices.android.screens import Keyboard, State, View, parse_view
+from focusgui.devices.android.touches import Touch, touches, turned
 from focusgui.devices.gestures import added_text
 from phone import Phone
 from scripted import Scripted
@@ -93,7 +97,7 @@ def test_text_is_never_a_command_and_the_keyboard_is_left_alone(phone):
     assert phone.typed == NASTY and {words[0] for words in phone.commands} == {"input"}
 
 
-@pytest.mark.parametrize("version", ["2.4", "3.3.4", "4.1"])
+@pytest.mark.parametrize("version", ["v2.2", "3.3.4", "4.1"])
 def test_scrcpy_gives_sound_clips_and_any_text(phone, scrcpy, version):
     scrcpy(version)
     with Android() as device:
@@ -109,7 +113,7 @@ def test_scrcpy_gives_sound_clips_and_any_text(phone, scrcpy, version):
     assert (
         phone.typed == f"你好 😀 café {NASTY}" and phone.pushed == b"the server" and version in phone.scrcpy
     )
-    assert ("audio_dup=true" in phone.scrcpy) == (version != "2.4")
+    assert ("audio_dup=true" in phone.scrcpy) == (version != "v2.2")
     assert (
         len(seen.sound) == pytest.approx(8000, abs=50)
         and np.abs(np.fft.rfft(seen.sound, 16000)).argmax() == 440
@@ -118,10 +122,53 @@ def test_scrcpy_gives_sound_clips_and_any_text(phone, scrcpy, version):
     assert list(dict.fromkeys(colours)) == [(1, 1, 1), (0, 0, 1), (1, 0, 0)] and colours.count((1, 0, 0)) >= 5
 
 
-def test_an_unknown_scrcpy_is_refused_and_a_deaf_phone_is_named(phone, scrcpy, capsys):
+def test_an_unknown_scrcpy_is_as_none_at_all(phone, scrcpy, capsys):
     scrcpy("5.0")
-    with pytest.raises(FocusError, match=r"version 5\.0"):
+    with Android() as device:
+        assert device.observe().clip is None and "version 5.0" in capsys.readouterr().err
+        with pytest.raises(FocusError, match=r"version 5\.0"):
+            device.watch()
+    with pytest.raises(FocusError, match=r"sound needs scrcpy.*version 5\.0"):
+        Android(sound="mic")
+
+
+def test_a_server_that_cannot_start_is_quoted(phone, scrcpy):
+    scrcpy("2.5")
+    with pytest.raises(FocusError, match=r"needs scrcpy 2\.6"):
+        Android(sound="playback")
+    phone.server_error = (
+        "[server] INFO: Device: a\n[server] ERROR: Could not open the encoder\n\tat a.b(c:1)\n"
+    )
+    with pytest.raises(FocusError, match=r"did not start: ERROR: Could not open the encoder$"):
         Android()
+
+
+@pytest.mark.parametrize("copied", ["hunter2", None])
+def test_typing_leaves_the_clipboard_as_it_was_and_never_inserts_it(phone, scrcpy, copied):
+    scrcpy()
+    phone.clipboard = copied
+    with Android() as device:
+        device.act(Action(A.INPUT, text="tea " * 100))
+        assert phone.clipboard == copied and {words[0] for words in phone.inputs()} == {"text"}
+        device.act(Action(A.INPUT, text="茶"))
+        phone.clipboard_works = False
+        with pytest.raises(FocusError, match="nothing was typed"):
+            device.act(Action(A.INPUT, text="水"))
+    assert (phone.typed, phone.clipboard) == ("tea " * 100 + "茶", copied or "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "protected"),
+    [("81812100", True), ("#81812100", True), ("0x2000", True), ("81810100\n    pfl=2000", False)],
+)
+def test_window_flags_may_be_a_mask(phone, flags, protected):
+    phone.show("black")
+    phone.answers["dumpsys window"] = WINDOW.format("bank", "").replace("LAYOUT_IN_SCREEN ", flags)
+    with pytest.raises(HandOver, match="protects") if protected else nullcontext():
+        assert Android().observe().screenshot.getbbox() is None
+
+
+def test_a_deaf_phone_is_named(phone, scrcpy, capsys):
     scrcpy()
     phone.audio_codec = bytes(4)
     with Android() as device:
@@ -188,52 +235,240 @@ def test_the_doctor_names_the_true_cause(phone, monkeypatch, devices, answers, s
     assert "install scrcpy" in checks["scrcpy"].detail and checks["disk"].status == "ok"
 
 
-def hierarchy(text="", password="false"):
-    field = (
-        f'<node focused="true" password="{password}" text="{text}" clickable="true" bounds="[0,0][360,80]"/>'
-    )
-    button = '<node clickable="true" bounds="[100,200][260,280]"/>'
-    page = f'<node clickable="true" bounds="[0,0][360,800]">{field}{button}</node>'
-    return f'<?xml version="1.0"?><hierarchy>{page}</hierarchy>UI hierchary dumped to: /dev/tty'
+def node(box, text="", kind="Button", **more):
+    about = {"text": text, "class": f"android.widget.{kind}", "clickable": "true", "password": "false"} | more
+    listed = " ".join(f'{name.replace("_", "-")}="{value}"' for name, value in about.items())
+    return '<node {} bounds="[{},{}][{},{}]"/>'.format(listed, *box)
 
 
-def test_a_recording_has_boxes_gestures_and_text_but_no_password(phone, scrcpy, tmp_path):
-    scrcpy()
-    phone.answers["uiautomator"] = hierarchy()
+def field(text="Message", focused="true", **more):
+    return node((0, 0, 360, 80), text, "EditText", focused=focused, **{"resource_id": "app:id/box"} | more)
 
-    def type_in(view):
-        keyboard = WINDOW.format("InputMethod", "") + "    touchable region=SkRegion((0,500,360,800))\n"
-        phone.answers |= {"dumpsys input_method": "mInputShown=true", "dumpsys window": keyboard}
-        for x in (0.1, 0.5, 0.9):
-            phone.touch((x, 0.8))
-        phone.answers["uiautomator"] = view
-        time.sleep(1.2)
-        phone.answers |= {"dumpsys input_method": "mInputShown=false", "uiautomator": hierarchy()}
 
-    def person():
-        for stroke in (
-            ((0.5, 0.3),),
-            ((0.5, 0.7), (0.5, 0.2)),
-            ((0.01, 0.5), (0.4, 0.5)),
-            ((0.5, 0.99), (0.5, 0.7)),
-        ):
-            time.sleep(0.9)
-            phone.touch(*stroke)
-        time.sleep(0.9)
-        type_in(hierarchy("你好"))
-        phone.touch((0.5, 0.3), seconds=0.7)
-        time.sleep(0.9)
-        type_in(hierarchy("hunter2", "true"))
+BUTTON = node((100, 200, 260, 280), "Pay")
+PAD = "".join(
+    node((n % 3 * 120, 400 + n // 3 * 90, n % 3 * 120 + 120, 490 + n // 3 * 90), n) for n in range(10)
+)
+ON_BUTTON, ON_FIELD, ENTER = (0.5, 0.3), (0.5, 0.05), (0.93, 0.92)
+KEYS = (0.1, 0.7), (0.5, 0.8), (0.7, 0.7), (0.3, 0.62)
 
-    focusgui.record(tmp_path / "out", "Do it", "android", person)
-    steps = focusgui.load_episodes(tmp_path / "out")[0].steps
-    kinds = [A.TAP, A.SWIPE_UP, A.BACK, A.HOME, A.INPUT, A.LONG_PRESS, A.TASK_COMPLETE]
-    assert [step.gold.type for step in steps] == kinds and observe(steps[0], Inputs()).clip
-    assert (steps[0].gold.box, steps[4].gold.text) == ((100, 200, 260, 280), "你好")
+
+class Person:
+    """Acts on the phone, and plays its apps' part. It waits on the recorder, and not on the clock."""
+
+    def __init__(self, phone):
+        self.phone = phone
+
+    def shows(self, *nodes):
+        page = f'<hierarchy rotation="0"><node bounds="[0,0][360,800]">{"".join(nodes)}</node></hierarchy>'
+        self.phone.answers["uiautomator"] = f"<?xml version='1.0' ?>{page}UI hierchary dumped to: /dev/tty"
+
+    def keyboard(self, kind="0x1", action=6):
+        """A `kind` of None closes it."""
+        history = "  StartInput #1:\n    inputType=0x81 imeOptions=0x6 fieldId=0x7\n"
+        editor = (
+            f"  mInputEditorInfo:\n    inputType={kind} imeOptions=0x200000{action} privateImeOptions=null\n"
+        )
+        window = WINDOW.format("InputMethod", "") + "    touchable region=SkRegion((0,480,360,800))\n"
+        self.phone.answers["dumpsys window"] = window
+        self.phone.answers["dumpsys input_method"] = (
+            f"mInputShown={str(bool(kind)).lower()}\n{history}{editor}"
+        )
+        self.phone.wait_for("input_method", 2)
+
+    def touches(self, *places, **how):
+        """With no pause in which the hierarchy could be read."""
+        self.phone.idle.clear()
+        for place in places:
+            self.phone.touch(place, **how)
+            self.phone.wait_for("input_method", 2)
+
+    def pauses(self, *nodes):
+        self.shows(*nodes)
+        self.phone.idle.set()
+        asked = -1
+        while asked != (asked := self.phone.commands.count(["uiautomator", "dump", "/dev/tty"])):
+            self.phone.wait_for("input_method", 8)
+
+
+@pytest.fixture
+def recorded(phone, scrcpy, tmp_path, monkeypatch):
+    """Record a script on a first screen. Return the steps before the end, and what was left out."""
+
+    def record(script, *nodes):
+        scrcpy()
+        monkeypatch.setattr(watcher, "PAUSE", 0.1)
+        monkeypatch.setattr(watcher, "POLL", 0.03)
+        (person := Person(phone)).shows(*nodes)
+        focusgui.record(tmp_path / "out", "Do it", "android", lambda: script(person))
+        [episode] = focusgui.load_episodes(tmp_path / "out")
+        steps = [step for step in episode.steps[:-1] if step.gold.type != A.NONE]
+        return [step.gold.text or step.gold.type for step in steps], " ".join(episode.left_out), steps
+
+    return record
+
+
+def test_a_recording_has_boxes_gestures_and_text_but_no_password(recorded, phone, tmp_path):
+    def script(p):
+        p.touches(ON_BUTTON)
+        for start, end in (((0.5, 0.7), (0.5, 0.2)), ((0.01, 0.5), (0.4, 0.5)), ((0.5, 0.99), (0.5, 0.7))):
+            p.touches(start, end=end)
+        p.keyboard()
+        p.pauses(field(), BUTTON)
+        p.touches(*KEYS)
+        p.pauses(field("你好"), BUTTON)
+        p.touches(ON_BUTTON, seconds=1.5)
+        p.pauses(field("", password="true"))
+        p.touches(*KEYS)
+        p.pauses(field("hunter2", password="true"))
+
+    done, left_out, steps = recorded(script, BUTTON)
+    assert (done, left_out) == ([A.TAP, A.SWIPE_UP, A.BACK, A.HOME, "你好", A.LONG_PRESS], "a password")
+    assert steps[0].gold.box == (100, 200, 260, 280) and observe(steps[0], Inputs()).clip
     assert "hunter2" not in (tmp_path / "out" / "merged_sorted.json").read_text(encoding="utf-8")
     changed = [tuple(words[-2:]) for words in phone.commands if words[:2] == ["settings", "put"]]
     assert changed == [
         (name, value) for value in "01" for name in ("show_password", "show_touches", "pointer_location")
+    ]
+
+
+def pin_while_the_hierarchy_is_being_read(p):
+    p.touches(ON_BUTTON)
+    p.keyboard("0x12")
+    p.phone.wait_for("input_method", 8)
+    p.touches(*KEYS)
+    p.keyboard(None)
+    p.pauses(BUTTON)
+
+
+def pin_on_the_apps_own_pad(p):
+    p.touches(ON_BUTTON)
+    p.pauses(PAD)
+    p.touches(*KEYS[:2])
+    p.pauses(BUTTON)
+
+
+def pin_on_a_pad_that_is_gone_before_it_is_read(p):
+    p.touches(ON_BUTTON, *KEYS)
+    p.pauses(BUTTON)
+
+
+def pin_on_a_protected_screen(p):
+    p.touches(ON_BUTTON)
+    p.phone.answers["dumpsys window"] = WINDOW.format("bank", "SECURE")
+    p.phone.show("black")
+    p.pauses()
+    p.touches(KEYS[0])
+    p.pauses()
+
+
+def begin_typing(p, action):
+    p.touches(ON_FIELD)
+    p.keyboard(action=action)
+    p.touches(*KEYS[:3])
+
+
+def send(p):
+    begin_typing(p, 4)
+    p.pauses(field("tea"))
+    p.touches(ENTER)
+    p.pauses(field())
+    p.touches(*KEYS[:2])
+    p.pauses(field("ok"))
+
+
+def send_at_once(p):
+    begin_typing(p, 4)
+    p.touches(ENTER)
+    p.pauses(field())
+
+
+def search_at_once(p):
+    begin_typing(p, 3)
+    p.touches(ENTER)
+    p.keyboard(None)
+    p.pauses(field("tea", "false"))
+
+
+def backspace(p):
+    begin_typing(p, 4)
+    p.pauses(field("tea"))
+    p.touches((0.93, 0.85))
+    p.pauses(field("te"))
+
+
+def tap_at_once(p):
+    begin_typing(p, 6)
+    p.touches(ON_BUTTON)
+    p.keyboard(None)
+    p.pauses(field("tea", "false"), BUTTON)
+
+
+def show_the_password_at_once(p):
+    p.touches(ON_FIELD)
+    p.keyboard("0x81")
+    p.touches(*KEYS[:3], ON_BUTTON)
+    p.pauses(field("tea"), BUTTON)
+
+
+@pytest.mark.parametrize(
+    ("script", "done", "left_out"),
+    [
+        (pin_while_the_hierarchy_is_being_read, [A.TAP], "a password"),
+        (pin_on_the_apps_own_pad, [A.TAP], deeds.KEYPAD),
+        (pin_on_a_pad_that_is_gone_before_it_is_read, [A.TAP], deeds.UNKNOWN_PAD),
+        (pin_on_a_protected_screen, [A.TAP], deeds.PROTECTED),
+        (send, [A.TAP, "tea\n", "ok"], ""),
+        (send_at_once, [A.TAP], keys.UNREAD),
+        (search_at_once, [A.TAP, "tea\n"], ""),
+        (backspace, [A.TAP, "te"], ""),
+        (tap_at_once, [A.TAP, "tea", A.TAP], ""),
+        (show_the_password_at_once, [A.TAP, A.TAP], "a password"),
+    ],
+)
+def test_typing_is_saved_whole_and_what_may_be_a_pin_is_left_out(recorded, script, done, left_out):
+    assert recorded(script, field(focused="false"), BUTTON)[:2] == (done, left_out)
+
+
+@pytest.mark.parametrize(("name", "text"), [("otp_input", None), ("editPin", None), ("shipping", "1234")])
+def test_a_field_that_is_named_as_a_secret_is_not_read(name, text):
+    dump = f"<hierarchy>{field('1234', resource_id=f'com.pin.app:id/{name}')}</hierarchy>"
+    assert [own.text for own in parse_view(dump, (360, 800), 0, 0, None).fields.values()] == [text]
+
+
+@pytest.mark.parametrize(
+    ("asked", "answered", "saved"), [(9.8, 10.3, True), (9, 10.3, False), (9.8, 14, False)]
+)
+def test_a_touch_under_a_keyboard_of_unknown_age_is_left_out(asked, answered, saved):
+    look = np.zeros((96, 96), np.uint8)
+    states = [State(asked, asked), State(10.1, answered, keyboard=Keyboard(0.6))]
+    seen = [Seen(Touch(10, 10.1, KEYS[0], KEYS[0]), look, (360, 800))]
+    [deed] = deeds.deeds(list(moments(seen, states, [View(0, 0, look, {}, {}, None)])))
+    assert (deed.gold is not None, deed.secret) == (saved, not saved)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 999), st.integers(0, 999), st.booleans()), max_size=5), st.booleans()
+)
+def test_touches_are_read_back_with_their_fingers_and_only_once(made, mirrored):
+    events, last = [], {}
+    for x, y, second in made:
+        moved = {axis: value for axis, value in (("X", x), ("Y", y)) if last.get(axis) != value}
+        last |= moved
+        events += [("ABS_MT_TRACKING_ID", 7), *((f"ABS_MT_POSITION_{a}", v) for a, v in moved.items())]
+        other = [
+            ("ABS_MT_TRACKING_ID", 8),
+            ("ABS_MT_POSITION_X", 5),
+            ("SYN_REPORT", 0),
+            ("ABS_MT_TRACKING_ID", 2**32 - 1),
+        ]
+        events += [("SYN_REPORT", 0), *[("ABS_MT_SLOT", 1), *other, ("ABS_MT_SLOT", 0)] * second]
+        events += [("ABS_MT_TRACKING_ID", 2**32 - 1), ("SYN_REPORT", 0)]
+    nodes = ["/dev/input/event1", "/dev/input/event2"][: 1 + mirrored]
+    lines = [f"{node}: EV_ABS   {name}   {value:08x}" for name, value in events for node in nodes]
+    read = [touch for touch in touches(lines, {node: {"X": 999, "Y": 999} for node in nodes}) if touch.ended]
+    assert [(touch.start, touch.fingers) for touch in read] == [
+        ((x / 1000, y / 1000), 1 + s) for x, y, s in made
     ]
 
 

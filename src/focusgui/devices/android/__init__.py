@@ -1,5 +1,6 @@
 """An Android phone as a device: adb for screenshots and actions, and scrcpy for sound and clips."""
 
+import re
 import time
 from queue import SimpleQueue
 
@@ -17,6 +18,7 @@ from focusgui.system.progress import note
 
 SETTLE = 0.7  # seconds; Android's transitions take up to half of one
 SWIPE_MILLISECONDS = 400
+LONGEST_PIECE = 200  # characters of one `input text`, so that each ends well within adb's patience
 KEYS = {ActionType.BACK: "KEYCODE_BACK", ActionType.HOME: "KEYCODE_HOME"}
 NAMED_KEYS = {"Enter": "ENTER", "Tab": "TAB", "Escape": "ESCAPE", "Backspace": "DEL", "Space": "SPACE"}
 NAMED_KEYS |= {f"Arrow{way}": f"DPAD_{way.upper()}" for way in ("Up", "Down", "Left", "Right")}
@@ -33,13 +35,27 @@ class Android(LiveDevice):
         self.adb, self._size = Adb(serial), (0, 0)
         self._scrcpy: scrcpy.Scrcpy | None = None
         self._watcher: Watcher | None = None
-        if install := scrcpy.find_install():
-            sdk = int(self.adb.shell("getprop", "ro.build.version.sdk"))
-            shares = install.release >= (2, 6) and sdk >= 33
-            source = sound or ("playback" if shares else "output")
-            self._scrcpy = scrcpy.Scrcpy(self.adb, install, source, self.tape)
+        try:
+            install = scrcpy.find_install()
+            self._lack = scrcpy.INSTALL  # what to do about having no scrcpy
+        except DeviceError as error:
+            install, self._lack = None, str(error)
+        if install:
+            self._scrcpy = scrcpy.Scrcpy(self.adb, install, self._source(install, sound), self.tape)
+        elif sound:
+            raise DeviceError(f"sound needs scrcpy; {self._lack}")
         else:
-            note(f"Without scrcpy the agent gets screenshots only, and no sound or clip; {scrcpy.INSTALL}")
+            note(f"Without scrcpy the agent gets screenshots only, and no sound or clip; {self._lack}")
+
+    def _source(self, install: scrcpy.Install, sound: PhoneSound | None) -> PhoneSound:
+        sdk = int(self.adb.shell("getprop", "ro.build.version.sdk"))
+        shares = install.release >= scrcpy.SHARES_SOUND and sdk >= 33
+        if sound == "playback" and not shares:
+            raise DeviceError(
+                f"`playback` sound needs scrcpy 2.6 and Android 13 (API 33), not scrcpy {install.version} "
+                f"and API {sdk}; use `output` or `mic`"
+            )
+        return sound or ("playback" if shares else "output")
 
     def screenshot(self) -> Image.Image:
         image = self.adb.screenshot()
@@ -80,23 +96,35 @@ class Android(LiveDevice):
     def _type(self, text: str) -> None:
         """The user's keyboard is never changed. A last line break is the Enter key."""
         body = text.removesuffix("\n")
-        if body and self._scrcpy:
-            self._scrcpy.paste(body)
-        elif not (body.isascii() and body.replace("\n", "").isprintable()):
-            raise DeviceError(f"adb alone types only ASCII; to type {body!r:.80}, {scrcpy.INSTALL}")
+        has_keys = body.isascii() and body.replace("\n", "").isprintable()
+        if not has_keys or ("\n" in body and self._scrcpy):  # Enter might send the first line alone
+            self._paste(body)
         else:
             for number, line in enumerate(body.split("\n")):
                 if number:
                     self.adb.input("keyevent", "KEYCODE_ENTER")
                 # `input text` reads %s as a space, so a true %s is sent in two pieces.
-                for piece in filter(None, line.replace("%s", "%\ns").split("\n")):
+                for piece in re.findall(f".{{1,{LONGEST_PIECE}}}", line.replace("%s", "%\ns")):
                     self.adb.input("text", piece.replace(" ", "%s"))
         if body != text:
             self.adb.input("keyevent", "KEYCODE_ENTER")
 
+    def _paste(self, text: str) -> None:
+        """The clipboard's own text is put back."""
+        if self._scrcpy is None:
+            raise DeviceError(f"adb alone types only ASCII; to type {text!r:.80}, {self._lack}")
+        kept = self._scrcpy.swap_clipboard(text)
+        try:
+            if self._scrcpy.swap_clipboard(text) != text:  # a paste would insert whatever is there
+                raise DeviceError(f"the phone's clipboard did not take {text!r:.80}, so nothing was typed")
+            self.adb.input("keyevent", "KEYCODE_PASTE")  # it returns when the app has had the key
+            time.sleep(SETTLE)  # web views read the clipboard a little later
+        finally:
+            self._scrcpy.swap_clipboard(kept or "")
+
     def watch(self) -> SimpleQueue[Deed]:
         if self._scrcpy is None:
-            raise DeviceError(f"recording needs the screen from before each touch; {scrcpy.INSTALL}")
+            raise DeviceError(f"recording needs the screen from before each touch; {self._lack}")
         if not self.tape.started.wait(scrcpy.PATIENCE):
             raise DeviceError("scrcpy sends no picture; wake and unlock the phone")
         self._watcher = self._watcher or Watcher(self.adb, self.tape)

@@ -15,6 +15,7 @@ with needs("android"):
     import adbutils
 
 PATIENCE = 20  # seconds
+SECURE = 0x2000  # among a window's flags
 _FIXES = {
     "unauthorized": "unlock it and allow USB debugging from this computer",
     "offline": "plug it in again, or run `adb reconnect`",
@@ -27,6 +28,13 @@ def reaching(what: str) -> Iterator[None]:
         yield
     except (adbutils.AdbError, OSError, EOFError) as error:
         raise DeviceError(f"cannot reach {what}: {explain(error)}") from error
+
+
+def protects(window: str) -> bool:
+    """Whether it shows and forbids capture. Phones print its flags as names, or as a mask in hex."""
+    mask = re.search(r"\bfl=(?:0x|#)?([0-9a-fA-F]+)\b", window)
+    secure = int(mask[1], 16) & SECURE if mask else re.search(r"\bfl=.*\bSECURE\b", window)
+    return bool(secure) and "isOnScreen=true" in window
 
 
 class Adb:
@@ -86,9 +94,8 @@ class Adb:
     def _require_visible(self) -> None:
         if re.search(r"mWakefulness=(Asleep|Dozing)", self.shell("dumpsys", "power")):
             raise HandOver("the phone's screen is off; wake and unlock it")
-        for window in self.windows():
-            if re.search(r"\bfl=.*\bSECURE\b", window) and "isOnScreen=true" in window:
-                raise HandOver("the app protects this screen from capture; take over on the phone")
+        if any(map(protects, self.windows())):
+            raise HandOver("the app protects this screen from capture; take over on the phone")
 
     def windows(self) -> list[str]:
         return re.split(r"\n\s*Window #\d+ ", self.shell("dumpsys", "window", "windows"))[1:]
