@@ -383,6 +383,12 @@ def send_at_once(p):
     p.pauses(field())
 
 
+def next_at_once(p):
+    begin_typing(p, 5)
+    p.touches(ENTER, *KEYS[:2])
+    p.pauses(field("tea", "false"), field("ok"))
+
+
 def search_at_once(p):
     begin_typing(p, 3)
     p.touches(ENTER)
@@ -420,6 +426,7 @@ def show_the_password_at_once(p):
         (pin_on_a_protected_screen, [A.TAP], deeds.PROTECTED),
         (send, [A.TAP, "tea\n", "ok"], ""),
         (send_at_once, [A.TAP], keys.UNREAD),
+        (next_at_once, [A.TAP], keys.UNREAD),
         (search_at_once, [A.TAP, "tea\n"], ""),
         (backspace, [A.TAP, "te"], ""),
         (tap_at_once, [A.TAP, "tea", A.TAP], ""),

@@ -111,7 +111,8 @@ def test_an_index_reads_the_same_however_it_was_saved(folder, form):
 def test_a_table_reads_as_the_json_does(folder, name):
     clean = load_episodes(folder)
     (folder / name).write_bytes(TABLES[name])
-    (folder / "episodes.jsonl").rename(folder / "._episodes.jsonl")
+    (folder / "episodes.jsonl").unlink()
+    (folder / f"._{name}").write_bytes(b"\0\5\26\7")  # as macOS leaves in an archive
     assert load_episodes(folder) == clean
 
 

@@ -61,7 +61,7 @@ def read(source: Path, problems: Problems) -> list[Episode]:
 
 
 def _episode(path: Path, root: Path, problems: Problems) -> list[Episode]:
-    """None if a step is at fault."""
+    """The file's one episode, unless a step is at fault."""
     moves = []
     for number, fields in read_rows(path, root):
         with problems.at(f"{path}, row {number}", str(path)):

@@ -94,7 +94,7 @@ def read(index: Path, problems: Problems) -> list[Episode]:
             f"{index}: every box is in the top-left quarter of its screenshot, as with CSS pixels or points; "
             "give each row a pixel_ratio, such as 2, or 1 if the boxes are right"
         )
-    # A lone step 1 with a history is the second of its episode, however its app's others are numbered.
+    # An app's steps count from 1 if none is 0, and no episode's first row has actions before it.
     from_0 = {app for (app, _), own in groups.items() if 0 in own or own[min(own)].history}
     episodes, whole = [], not problems.unplaced
     for (app, name), numbered in sorted(groups.items()):

@@ -19,6 +19,7 @@ DOUBLE_TAP = 0.35  # seconds within which two taps are one
 REACH = 0.5  # seconds: nobody hits a key sooner after the keyboard was asked for
 BLIND = 3.0  # seconds without news, in which a keyboard could come and go
 SHORTEST_PIN = 4
+OTHER_PAGE = 0.5  # of the screen: once so much has changed, the boxes that were read are stale
 CONTROL = 0.25  # of the screen: anything larger is a page, whose label says nothing of a touch in it
 KEY = "a key"
 KEYPAD = "touches on an app's own keypad, which may be a PIN"
@@ -35,12 +36,8 @@ def deeds(moments: Sequence[Moment], final: bool = False) -> list[Deed]:
     reasons = list(_with_unknown_pads(moments, list(map(_reason, moments))))
     for index, (moment, why) in enumerate(zip(moments, reasons, strict=True)):
         if why != KEY:
-            _add(
-                found,
-                Deed(
-                    moment.began, moment.ended, None if why else _gold(moment), why, why not in ("", FINGERS)
-                ),
-            )
+            gold, secret = None if why else _gold(moment), why not in ("", FINGERS)
+            _add(found, Deed(moment.began, moment.ended, gold, why, secret))
             continue
         run.append(moment)
         if moment.later is None and not final:
@@ -75,20 +72,16 @@ def _reason(moment: Moment) -> str:
         return ""
     (x, y), first, last = moment.start, moment.states[0], moment.states[-1]
     covered = [state.keyboard is not None and y >= state.keyboard.top for state in moment.states]
-    if covered[0]:
+    if first.keyboard and any(covered):
         return KEY
     # A tap on a field at the bottom of the screen brings the keyboard up over its own place.
     on_field = moment.fresh and any(contains(f.box, moment.start) for f in moment.earlier.fields.values())
-    if (
-        any(covered) and not on_field and moment.began - first.asked > REACH
-    ) or last.answered - first.asked > BLIND:
+    reached = any(covered) and not on_field and moment.began - first.asked > REACH
+    if reached or last.answered - first.asked > BLIND:
         return MAYBE_KEY
-    row, column = (
-        min(int(share * side), side - 1) for share, side in zip((y, x), moment.look.shape, strict=True)
-    )
-    if (
-        any(state.protected for state in moment.states) and moment.look[row, column] < 16
-    ):  # it is captured as black
+    side = len(moment.look)
+    black = moment.look[min(int(y * side), side - 1), min(int(x * side), side - 1)] < 16
+    if black and any(state.protected for state in moment.states):
         return PROTECTED
     if any(view.keypad and contains(view.keypad, moment.start) for view in _views(moment)):
         return KEYPAD
@@ -127,16 +120,13 @@ def _target(view: View, moment: Moment, labelled: bool = False) -> Box | None:
 
 def _gold(moment: Moment) -> Gold:
     (x, y), size = moment.start, moment.size
-    box = (
-        _target(moment.earlier, moment)
-        if moment.fresh and changed(moment.earlier.look, moment.look) < 0.5
-        else None
-    )
-    left, top, right, bottom = (
-        round(share * side, 2) for share, side in zip(box or (0,) * 4, size * 2, strict=True)
-    )
+    shown = moment.fresh and changed(moment.earlier.look, moment.look) < OTHER_PAGE
+    box = _target(moment.earlier, moment) if shown else None
+    pixels = [round(share * side, 2) for share, side in zip(box or (), size * 2, strict=False)]
     start, end = ((u * size[0], v * size[1]) for u, v in (moment.start, moment.end))
-    gold = stroke(start, end, moment.ended - moment.began, size, box and (left, top, right, bottom))
+    gold = stroke(
+        start, end, moment.ended - moment.began, size, box and (pixels[0], pixels[1], pixels[2], pixels[3])
+    )
     if (gold.type, True) in ((ActionType.SWIPE_RIGHT, x < EDGE), (ActionType.SWIPE_LEFT, x > 1 - EDGE)):
         return Gold(ActionType.BACK, size)
     return Gold(ActionType.HOME, size) if gold.type == ActionType.SWIPE_UP and y > 1 - EDGE else gold

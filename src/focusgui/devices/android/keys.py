@@ -6,7 +6,7 @@ from focusgui.core.actions import ActionType
 from focusgui.core.boxes import contains
 from focusgui.core.episodes import Gold
 from focusgui.devices.android.moments import Moment
-from focusgui.devices.android.screens import GO, SEARCH, SEND, FieldName, Keyboard, View
+from focusgui.devices.android.screens import GO, NEXT, SEARCH, SEND, FieldName, Keyboard, View
 from focusgui.devices.base import Deed
 from focusgui.devices.gestures import HELD, added_text
 
@@ -27,9 +27,8 @@ def typed(keys: Sequence[Moment], before: Moment | None) -> list[Deed]:
     letters = keys[:-1] if entered else keys
     name = _field(letters, before, entered) if letters else None
     views = (view for key in keys for view in (key.earlier, key.later) if view and name in view.fields)
-    if any(keyboard_of(key).password for key in keys) or (
-        name and any(v.fields[name].text is None for v in views)
-    ):
+    hidden = name and any(view.fields[name].text is None for view in views)
+    if hidden or any(keyboard_of(key).password for key in keys):
         return [Deed(first.began, last.ended, None, PASSWORD, secret=True)]
     text = _text(letters, name, before) if name else None
     if letters and not text:
@@ -91,16 +90,17 @@ def _text(letters: Sequence[Moment], name: FieldName, before: Moment | None) -> 
     if not (last.direct or name[0] or _same_page(first.earlier, last.later)):
         return None  # with no id, another page's field would pass for this one
     text, known = added_text(old or "", new), old is not None and (first.fresh or (before and before.fresh))
+    if not (known or last.direct or _searches(last)):
+        return None  # it may be the hint of a field that was emptied
     # Text from before these keys or after them may have come along. Then each letter must have had its key.
-    if not (known and last.direct) and (
-        len(text) > _count(letters) or not (known or last.direct or _searches(last))
-    ):
+    if not (known and last.direct) and len(text) > _count(letters):
         return None
-    # A message that was sent with no pause around it leaves only the next one in the field.
-    sent = (
-        i for i, key in enumerate(letters[:-1]) if i and _in_corner(key) and keyboard_of(key).action == SEND
+    # Send or Next with no pause around it leaves only what came after it in the field.
+    corners = (i for i, key in enumerate(letters[:-1]) if i and _in_corner(key))
+    cut = keyboard_of(last).action in (SEND, NEXT) and any(
+        len(text) <= _count(letters[i + 1 :]) for i in corners
     )
-    return None if any(len(text) <= _count(letters[i + 1 :]) for i in sent) else text
+    return None if cut else text
 
 
 def _searches(key: Moment) -> bool:

@@ -44,7 +44,7 @@ def moments(seen: Sequence[Seen], states: Sequence[State], views: Sequence[View]
     """Of the touches that a state has followed. The first state and view precede them all."""
     for index, (touch, look, size) in enumerate(seen):
         assert touch.ended is not None
-        since = index and seen[index - 1].touch.ended
+        since = seen[index - 1].touch.ended if index else None
         until = seen[index + 1].touch.began if index + 1 < len(seen) else math.inf
         first = max(0, bisect_right(states, touch.began, key=_ANSWERED) - 1)
         if (last := bisect_left(states, touch.began, key=_ASKED)) == len(states):

@@ -15,7 +15,7 @@ from focusgui.devices.android.adb import Adb, protects, reaching
 
 Look = NDArray[np.uint8]  # a grey thumbnail of the screen
 ALIKE = 0.04  # of a screen: a PIN's dots and a key's ripple change less than this
-GO, SEARCH, SEND = 2, 3, 4  # what a keyboard's Enter key does
+GO, SEARCH, SEND, NEXT = 2, 3, 4, 5  # what a keyboard's Enter key does
 # Android's input types for a password: text, visible text, on the web, and a number.
 _PASSWORDS = 0x081, 0x091, 0x0E1, 0x012
 _EDITOR = re.compile(
