@@ -128,6 +128,14 @@ def test_a_keypads_taps_are_left_out_and_announced(shown, pages, tmp_path, capsy
     assert actions(episode) == [] and "Not saved: a key of a secret's keypad" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("query", "saved"), [("pad", []), ("pad-showing", [A.TAP, A.TAP])])
+def test_a_keypad_with_no_field_is_saved_only_if_it_shows_its_digits(shown, pages, tmp_path, query, saved):
+    episode = record(
+        shown, f"{pages}/around.html?{query}", tmp_path, lambda p: (p.click((77, 780)), p.click((152, 780)))
+    )
+    assert kinds(episode) == saved and bool(episode.left_out) != bool(saved)
+
+
 @pytest.mark.parametrize("kind", ["closed", "plain"])
 def test_a_named_secret_is_recorded_by_name_and_typed_by_value(shown, agent, pages, tmp_path, kind, capsys):
     url = f"{pages}/secrets.html?{kind}"

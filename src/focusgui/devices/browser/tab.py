@@ -14,8 +14,6 @@ from focusgui.devices.browser.pages import script, start_up
 
 SETTLE = 5.0  # seconds that a page may take to answer an action
 SHUTTER = 1.0  # seconds that it may take to draw a screenshot
-TRIES = 3  # to leave a page
-CANCELLED = "interrupted by another navigation", "net::ERR_ABORTED"
 JPEG = {"format": "jpeg", "quality": 92}
 THROTTLES = 156  # the Chromium from which a screencast can be slowed without losing its last frame
 
@@ -87,16 +85,6 @@ class Tab:
         finally:
             working.cancel()
             blocked.cancel()
-
-    async def go(self, url: str) -> None:
-        """The page that is left may start a navigation of its own, such as a reload, which cancels ours."""
-        for tries_left in reversed(range(TRIES)):
-            try:
-                await self.page.goto(url, wait_until="commit")
-                return
-            except Error as error:
-                if not (tries_left and any(sign in str(error) for sign in CANCELLED)):
-                    raise
 
     async def travel(self, steps: int) -> bool:
         """Whether the history goes so far. Playwright would wait in vain where only a frame navigates."""

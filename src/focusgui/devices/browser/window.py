@@ -19,6 +19,8 @@ from focusgui.devices.tape import Tape
 from focusgui.system.progress import note
 
 SHARING_BAR = 60  # pixels that a window loses to Chromium's notice of the capture
+TRIES = 3  # to leave a page
+CANCELLED = "interrupted by another navigation", "net::ERR_ABORTED"
 RESIZING = 0.5  # seconds after a window changed size, in which its frames may be stretched
 HELPER = "http://localhost/focusgui"  # only a secure address may capture; the request never leaves Playwright
 
@@ -107,9 +109,21 @@ class Window:
         """Leave whatever is open, and go there."""
         for tab in self.tabs[:0:-1]:
             await tab.page.close()
-        tab = self.tab
+        # The page that is left may start a navigation of its own, such as a reload, which cancels ours.
+        for tries_left in reversed(range(TRIES)):
+            left = self.tab.page.url
+            try:
+                await self._go(self.tab, url)
+            except Error as error:
+                if not (tries_left and any(sign in str(error) for sign in CANCELLED)):
+                    raise
+            else:
+                if self.tab.page.url != left or left == url:
+                    return
+
+    async def _go(self, tab: Tab, url: str) -> None:
         tab.loading.clear()
-        going = asyncio.ensure_future(tab.go(url))
+        going = asyncio.ensure_future(tab.page.goto(url, wait_until="commit"))
         await tab.unless_blocked(asyncio.shield(going))
         if tab.dialog and tab.dialog.own.type == "beforeunload":
             await tab.dialog.own.accept()

@@ -43,9 +43,23 @@
     const { leaf, ...aimed } = aim(event);
     return { ...aimed, hovers: page.hoversFor(leaf, aimed.x, aimed.y) };
   };
-  let [path, lastInput, secretLength] = [null, 0, 0];
+  // The digit on a key of a page's own keypad, and how often the page shows that digit.
+  const digitOf = (element) => (element.ariaLabel ?? element.textContent).trim().match(/^(\d)\D{0,6}$/)?.[1];
+  function keyAt({ clientX, clientY }) {
+    const line = page.lineOf(page.at(clientX, clientY)).slice(0, 6);
+    const digit = line.map(digitOf).find(Boolean);
+    if (!digit || new Set([...page.within(line.at(-1))].map(digitOf).filter(Boolean)).size < 10) return null;
+    const texts = () => [...page.within(document)].filter((e) => e.matches("input, body") && !page.isSecret(e));
+    const count = () =>
+      texts()
+        .map((e) => e.value ?? e.innerText)
+        .join()
+        .split(digit).length;
+    return { count, before: count() };
+  }
+  let [path, lastInput, secretLength, key] = [null, 0, 0, null];
   on("pointerdown", (event, send) => {
-    [path, lastInput, secretLength] = [[], Date.now(), page.secretLength()];
+    [path, lastInput, secretLength, key] = [[], Date.now(), page.secretLength(), keyAt(event)];
     send("down", { ...place(event), button: event.button, keys: held(event), finger: event.pointerType === "touch" });
   });
   on("pointermove dragover", (event) => path?.push([event.clientX, event.clientY]));
@@ -56,7 +70,9 @@
     const { leaf, ...aimed } = aim(event.changedTouches?.[0] ?? (clientX ? { clientX, clientY } : event));
     if (path || event.type === "drop") send("up", { ...aimed, path: path ?? [] });
     [path, lastInput] = [null, Date.now()];
-    // The places of a page's own keys would spell the secret.
+    // The places of a page's own keys would spell the secret. A calculator shows its digits, and a PIN pad does not.
+    const pressed = key;
+    if (pressed) page.later(() => pressed.count() <= pressed.before && send("pad"), 30);
     const [released, length] = [lastInput, secretLength];
     page.later(() => lastInput === released && page.secretLength() === length + 1 && send("pad"), 100);
   });
