@@ -94,6 +94,15 @@ def test_a_bad_optional_argument_or_key_is_not_carried_out(output):
     assert not parse_action(output).complete
 
 
+def test_a_scroll_may_start_anywhere_unless_its_pane_is_known():
+    gold, elsewhere = (
+        Gold.of(Action(ActionType.SCROLL, at, by=(0, 400)), (500, 900)) for at in ((9, 9), (500, 500))
+    )
+    assert is_exact(elsewhere.action, gold) and not is_exact(
+        elsewhere.action, replace(gold, box=(0, 0, 90, 90))
+    )
+
+
 def test_the_web_actions_are_scored_on_their_arguments_and_only_by_our_rule():
     scroll, drag = (
         Action(ActionType.SCROLL, (500, 500), by=(0, 400)),

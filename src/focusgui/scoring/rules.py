@@ -73,7 +73,9 @@ def _same_arguments(action: Action, gold: Gold) -> bool:
         return True
     if not action.complete or _chords(action.keys) != _chords(gold.keys):
         return False
-    if action.point and gold.box and not hits(action.point, gold):
+    # A pane scrolls wherever the pointer is in it, and a bare point does not say how far the pane reaches.
+    anywhere = gold.by and gold.box and gold.box[:2] == gold.box[2:]
+    if action.point and gold.box and not anywhere and not hits(action.point, gold):
         return False
     if action.end and not hits(action.end, replace(gold, box=gold.end)):
         return False
