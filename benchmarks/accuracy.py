@@ -5,8 +5,6 @@ between processes by --seeds and --rows. It prints Markdown tables of the runs t
 """
 
 import argparse
-import json
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -20,8 +18,6 @@ import focusgui
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.media import Clip, read_clip, read_sound, write_clip, write_sound
-from focusgui.datasets.steps import observe
-from focusgui.engine.attention import Prefill
 from focusgui.scoring.intervals import intervals
 from focusgui.scoring.metrics import HEADLINE, Verdict, judge, step_metrics
 from focusgui.scoring.predictions import read_predictions
@@ -29,7 +25,8 @@ from focusgui.scoring.predictions import read_predictions
 EPISODES = {"train": 300, "dev": 70, "test": 100}
 FROZEN = {"frozen": "free", "frozen-constrained": "constrained", "frozen-zoom": "zoom"}
 TRAINED: dict[str, dict[str, Any]] = {
-    "focus": {"method": "focus"},
+    "focus": {"method": "focus"},  # on `lite`; every other row is on the backbone
+    "focus-backbone": {"method": "focus"},
     "constant": {"method": "constant"},
     "paper-own": {"method": "paper", "paper_settings": True},
     "paper-tuned": {"method": "paper"},
@@ -60,31 +57,17 @@ class Bench:
         folder = self.work / f"{row}-{seed}"
         if not (folder / "adapter").exists():
             options = {"dev": self.data["dev"], "seed": seed, **TRAINED[row]}
-            if row == "lora":  # its time ends within the first epoch, so dev has no epoch to choose
-                options |= {"dev": [], "max_seconds": self.focus_seconds(seed)}
-            for _ in self.engine.encoded(steps_of(self.data["train"] + self.data["dev"])):
-                pass
-            started = time.monotonic()
-            focusgui.train(self.data["train"], self.engine, folder / "adapter", **options)
-            (folder / "seconds.json").write_text(json.dumps(time.monotonic() - started))
+            focusgui.train(self.data["train"], self.engine_of(row), folder / "adapter", **options)
         return folder / "adapter"
 
-    def focus_seconds(self, seed: int) -> float:
-        """Its training and its decoder pass over each step. Both methods get the media's embeddings free."""
-        steps = steps_of(self.data["train"] + self.data["dev"])
-        backbone = self.engine.backbone
-        prompts = [backbone.embed(observe(step, backbone.inputs)) for step in steps[:: len(steps) // 20]]
-        started = time.monotonic()
-        for prompt in prompts:
-            self.engine.prefill(prompt, Prefill())
-        prefill = (time.monotonic() - started) / len(prompts) * len(steps)
-        return prefill + json.loads(self.adapter("focus", seed).with_name("seconds.json").read_text())
+    def engine_of(self, row: str) -> focusgui.Engine | str:
+        return "lite" if row == "focus" else self.engine
 
     def run(self, row: str, seed: int, data: str = "test") -> Run:
         out = self.work / (row if row in FROZEN else f"{row}-{seed}") / data
         if not out.exists():
             policy = {"decoding": FROZEN[row]} if row in FROZEN else {"adapter": self.adapter(row, seed)}
-            focusgui.evaluate(self.data[data], out=out, backbone=self.engine, split="all", **policy)
+            focusgui.evaluate(self.data[data], out=out, backbone=self.engine_of(row), split="all", **policy)
         return judge(self.data[data], read_predictions(out))
 
 

@@ -122,7 +122,7 @@ def compare(theirs: Backbone, ours: Backbone, episodes: list[Episode], work: Pat
     [found] = examples.losses(first_batch)
     expected = clock("recipe predict", lambda: [recipe.predict(adapter, step) for step in unseen])
     outputs = clock("predict", partial(predict_cold, agent, unseen))
-    clock("epoch", partial(fit, adapter, examples, method.examples([], []), SETTINGS))
+    clock("epoch", partial(fit, SETTINGS, None, adapter, examples, None))
     seconds = clock.seconds
     seconds["epoch"] /= SETTINGS.epochs
     return {

@@ -10,11 +10,9 @@ from importlib import import_module
 from pathlib import Path
 
 from focusgui.cli import main
-from focusgui.methods.focus import fitting
 from focusgui.training import loop
 
 loop.SAVE_EVERY = 0.1
-fitting.EPOCHS = 2, 2
 for module in ("backbones.compact", "evaluation", "policies.zoom"):
     import_module(f"focusgui.{module}")
 gc.freeze()  # or each fork would copy all that was imported

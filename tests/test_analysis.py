@@ -56,12 +56,12 @@ def test_ablate_fills_its_table_on_one_encoding_and_can_be_continued(smol, data,
     engine, episodes = Engine(smol, Store(tmp_path / "store")), focusgui.load_episodes(data)[:6]
     options = {"epochs": 1, "positions": [2, 4], "latents": [64]}
     found = focusgui.ablate(episodes, tmp_path / "out", engine, seeds=[0], **options)
-    assert len(found["variants"]) == 18 and found["encoded_steps"] == len(steps_of(episodes))
+    assert len(found["variants"]) == 24 and found["encoded_steps"] == len(steps_of(episodes))
     assert all(
         len(row["intervals"]["exact_match"]) == 3 and row["differences"] for row in found["variants"].values()
     )
     weights = {path.read_bytes() for path in tmp_path.glob("out/*/seed-0/adapter/*.safetensors")}
-    assert len(weights) >= 17  # dev may have turned the pointer off in `focus` too
+    assert len(weights) == 24
     more = focusgui.ablate(episodes, tmp_path / "out", engine, seeds=[0, 1], only=["concat"], **options)
     assert list(more["variants"]) == ["paper", "concat"] and more["encoded_steps"] == found["encoded_steps"]
     with pytest.raises(FocusError, match=r"other settings \(epochs"):
@@ -163,7 +163,8 @@ def test_a_wait_is_probed_with_the_sound_that_ends_it(smol, data):
         heard.episode_id,
         (wait, replace(heard, index=1, gold=replace(wait.gold, type=ActionType.BACK))),
     )
+    torch.manual_seed(0)
     plain = Agent(engine := Engine(smol), None, Paper(engine, Training()))
-    torch.nn.init.normal_(plain.method.adapter.w_p.weight, generator=torch.manual_seed(0))
+    torch.nn.init.normal_(plain.method.adapter.w_p.weight, std=10)
     row = focusgui.probe([episode], plain, split="all")["by_step"][0]
     assert "audio" not in row["gains"] and row["cue"] == "audio"

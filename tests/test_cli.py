@@ -121,8 +121,10 @@ def free_port():
 @pytest.mark.model
 def test_real_weights_train_and_evaluate_on_real_screens(cli, shared, tmp_path):
     data, adapter = shared / "real-screens", tmp_path / "adapter"
-    status, printed = cli("train", data, "--out", adapter, "--input=screen_pixels=131072")
-    assert status == 0 and "last epoch is kept" in printed.err
+    status, printed = cli(
+        "train", data, "--out", adapter, "--backbone=compact", "--input=screen_pixels=131072"
+    )
+    assert status == 0 and "Held out from training" in printed.err
     assert cli("eval", data, "--adapter", adapter, "--split=all", "--out", tmp_path / "result")[0] == 0
     metrics = json.loads((tmp_path / "result" / "metrics.json").read_text())
     assert (metrics["steps"], metrics["episodes"]) == (14, 4)

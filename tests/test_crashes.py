@@ -12,6 +12,7 @@ from torch.testing import assert_close
 import focusgui
 from focusgui import Engine, FocusError, Store
 from focusgui.core.episodes import steps_of
+from focusgui.training import snapshot
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork and SIGKILL")
@@ -19,9 +20,12 @@ from focusgui.core.episodes import steps_of
     ("command", "file"), [("train", "adapter_model.safetensors"), ("eval", "predictions.jsonl")]
 )
 def test_killed_at_ten_random_moments_a_job_gives_the_unbroken_result(
-    tiny, data, adapter, tmp_path, command, file
+    tiny, smol, data, tmp_path, command, file
 ):
-    options = ["--epochs=12", *tiny()] if command == "train" else ["--adapter", adapter, "--split=all"]
+    options = ["--method=paper", "--epochs=12", *tiny()]
+    if command == "eval":
+        focusgui.train(data, Engine(smol), tmp_path / "adapter", method="paper", epochs=1)
+        options = ["--adapter", tmp_path / "adapter", "--split=all"]
     script = [sys.executable, Path(__file__).with_name("crashing.py"), tmp_path, command, data, *options]
     done = subprocess.run(
         script,
@@ -33,6 +37,26 @@ def test_killed_at_ten_random_moments_a_job_gives_the_unbroken_result(
     results = [path.read_bytes() for path in tmp_path.glob(f"broken-*/{file}")]
     assert set(results) == {(tmp_path / "whole" / file).read_bytes()}
     assert "Continuing after" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.model
+def test_focus_goes_on_from_its_trial_and_from_its_training(data, tmp_path, monkeypatch, capsys):
+    episodes, save, saves = focusgui.load_episodes(data)[:3], snapshot.save, count(1)
+
+    def save_then_stop(*arguments):
+        save(*arguments)
+        if next(saves) % 3 == 0:
+            raise KeyboardInterrupt
+
+    whole = focusgui.train(episodes, dev=[], epochs=2).method.state_dict()
+    monkeypatch.setattr(snapshot, "save", save_then_stop)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            focusgui.train(episodes, out=tmp_path / "adapter", dev=[], epochs=2)
+    monkeypatch.undo()
+    agent = focusgui.train(episodes, out=tmp_path / "adapter", dev=[], epochs=2)
+    assert_close(agent.method.state_dict(), whole, atol=0, rtol=0)
+    assert "Continuing after" in capsys.readouterr().err
 
 
 def test_training_goes_on_after_a_full_disk_but_not_with_other_settings(

@@ -98,7 +98,7 @@ def test_the_examples_run(tour, cli, smol, http, display, tmp_path, monkeypatch)
                     changes["http://127.0.0.1:8000/v1"] = serve(words, servers)
                 elif not NOT_RUN.search(" ".join(words)) and words not in ran:
                     status, _ = cli(*words)
-                    assert status == 0 or (words[0] == "run" and status in range(3, 9)), words
+                    assert status == 0 or (words[0] == "run" and status in range(3, 11)), words
                     ran.append(words)
     assert len(ran) >= 4
 

@@ -20,6 +20,12 @@ class Prior(Method):
         super().__init__(engine, settings)
         self.logits = torch.nn.Parameter(torch.zeros(len(TYPES)))
 
+    def read(self, seen):
+        return None
+
+    def recorded(self, steps):
+        return iter([None] * len(steps))
+
     def fit(self, steps, dev, optimise):
         def examples(own):
             kinds = torch.tensor([TYPES.index(step.gold.type) for step in own])

@@ -93,7 +93,7 @@ def test_the_box_and_point_are_drawn_on_their_pixels(page, made):
     page.wait_for_function("document.querySelector('#screen img').naturalWidth === 540")
     page.select_option("[name=run]", label="<b>$x_{$")
     expect(page.locator("#map")).to_be_visible()
-    expect(page.locator("#bars i")).to_have_count(7)
+    expect(page.locator("#bars i")).to_have_count(5)
 
 
 @pytest.mark.parametrize("kind", ["audio", "video"])

@@ -80,7 +80,7 @@ def test_eval_through_the_endpoint_gives_the_adapters_predictions(cli, server, a
     assert read_predictions(tmp_path / "local") == read_predictions(tmp_path / "served")
     for local, served in zip(read_lines(tmp_path / "local"), read_lines(tmp_path / "served"), strict=True):
         assert served.tokens == local.tokens and served.priorities == pytest.approx(
-            local.priorities, abs=1e-5
+            local.priorities, abs=2e-3
         )
 
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 import focusgui
 from focusgui import Engine, Store
 from focusgui.core.episodes import steps_of
-from focusgui.senses import Sense
+from focusgui.engine import sensing
 
 ENTRY = {"numbers": torch.zeros(250_000)}  # 1 MB
 
@@ -85,13 +85,14 @@ def test_a_store_that_cannot_be_written_says_so_and_the_job_goes_on(tmp_path, ca
     assert store.get("a") is None and "Cannot write" in capsys.readouterr().err
 
 
-def test_a_changed_sense_is_measured_again_and_nothing_else_is(smol, data, tmp_path):
-    measured = []
+def test_a_changed_sense_is_measured_again_and_nothing_else_is(smol, data, tmp_path, monkeypatch):
+    step = next(step for step in steps_of(focusgui.load_episodes(data)) if step.video and not step.index)
 
-    def sense(name):
-        return Sense(name, lambda *_: measured.append(name) or {name[0]: torch.tensor([int(name[-1])])})
+    def entries(step):
+        list(Engine(smol, store := Store(tmp_path, 0)).senses.perceived([step]))
+        return store.usage()[0]
 
-    engine, step = Engine(smol, Store(tmp_path, 0)), focusgui.load_episodes(data)[0].steps[0]
-    for names in (["a 1", "b 1"], ["a 1", "b 2"]):
-        [found] = engine.encoded([step], list(map(sense, names)))
-    assert (engine.passes, measured, found.sensed) == (1, ["a 1", "b 1", "b 2"], {"a": 1, "b": 2})
+    first = entries(step)
+    assert entries(step) == first and entries(replace(step, goal="Another goal")) == first + 1
+    monkeypatch.setitem(sensing.VERSIONS, "clip", -1)
+    assert entries(step) == first + 2

@@ -100,7 +100,7 @@ def main() -> None:
     if not adapter.exists():
         with site() as browser:
             record(browser, recordings, args.demonstrations)
-        focusgui.train(recordings, "compact", adapter, dev=[])
+        focusgui.train(recordings, out=adapter)
     agent, runs = focusgui.Agent.from_pretrained(adapter), args.out / time.strftime("runs-%Y%m%d-%H%M%S")
     with site() as browser:
         results = [

@@ -118,7 +118,7 @@ def choose(
     if not (kept := kept[:limit]):
         reason = f", but for {left_out} that the adapter saw in training" if left_out else ""
         raise FocusError(
-            f"the {split} split has no episodes{reason}; use the split `all` to score every episode"
+            f"the {split} split has no episodes{reason}; give other episodes, or use the split `all`"
         )
     used, by = Counter(role for _, role in kept), config.recognises_by if config else "content"
     overlap = Overlap(train=used["train"], dev=used["dev"], left_out=left_out, by=by)

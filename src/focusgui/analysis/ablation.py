@@ -5,7 +5,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Unpack, get_args
 
-from focusgui.core.choices import Channel, Rule, Study
+from focusgui.backbones.catalogue import LITE
+from focusgui.core.choices import Channel, Part, Rule, Study
 from focusgui.core.episodes import steps_of
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.settings import Training
@@ -36,16 +37,18 @@ def variants(positions: Sequence[int], latents: Sequence[int]) -> dict[Study, Va
     controls = "uniform", "static", "concat", "fullmodal", "constant"
     parts: Variants = {f"no-{channel}": {"without": (channel,)} for channel in get_args(Channel)}
     parts |= {"no-bottleneck": {"bottleneck": False}, "replace": {"additive": False}}
-    parts |= {"focus": {"method": "focus"}, "focus-no-pointer": {"method": "focus", "pointer": False}}
+    parts |= {"focus": {"method": "focus"}}
     sizes = [size for size in product(positions, latents) if size != (default.positions, default.latent)]
     grid = {f"k{k}-dz{d_z}": {"positions": k, "latent": d_z} for k, d_z in sizes}
-    return {"controls": {name: {"method": name} for name in controls}, "components": parts, "grid": grid}
+    senses = {f"focus-no-{part}": {"method": "focus", "without": (part,)} for part in get_args(Part)}
+    rivals = {name: {"method": name} for name in controls}
+    return {"controls": rivals, "components": parts, "grid": grid, "senses": senses}
 
 
 def ablate(
     data: Data,
     out: str | Path,
-    backbone: str | Engine = "compact",
+    backbone: str | Engine | None = None,
     *,
     dev: Data | None = None,
     test: Data | None = None,
@@ -61,13 +64,18 @@ def ablate(
 ) -> dict[str, Any]:
     """Each variant's scores, and its paired differences from `paper`. `only` names studies or variants.
 
+    On `lite` there is only the study `senses`, against `focus`.
     Finished runs stay in `out`, so a later call continues, or adds seeds and variants.
     """
     require_choice("rule", rule, Rule)
-    out, chosen = Path(out), _chosen(variants(positions, latents), only)
-    shared: dict[str, Any] = {"method": BASELINE, "paper_settings": paper_settings, "epochs": epochs}
+    backbone, studies = backbone or "compact", variants(positions, latents)
+    lite = backbone.lite if isinstance(backbone, Engine) else backbone == LITE
+    baseline = "focus" if lite else BASELINE
+    studies = {study: own for study, own in studies.items() if study == "senses" or not lite}
+    out, chosen = Path(out), _chosen(baseline, studies, only)
+    shared: dict[str, Any] = {"method": baseline, "paper_settings": paper_settings, "epochs": epochs}
     for _, changes in chosen.values():
-        method_class(changes.get("method", BASELINE)).settings_for(**shared | changes)
+        method_class(changes.get("method", baseline)).settings_for(**shared | changes)
     episodes = load_episodes(data, skip_bad=skip_bad)
     held, tested = (None if own is None else load_episodes(own, skip_bad=skip_bad) for own in (dev, test))
     train_episodes, dev_episodes = divide(episodes, held)
@@ -82,7 +90,7 @@ def ablate(
         media_problems(steps_of(train_episodes + dev_episodes + tests)).require_none()
         engine = open_engine(backbone, **loading)
         steps = steps_of(train_episodes), steps_of(dev_episodes)
-        settings = job_settings(engine.backbone, method_class(BASELINE).settings_for(**shared), *steps)
+        settings = job_settings(engine.frozen, method_class(baseline).settings_for(**shared), *steps)
         settings |= {"test": data_digest(steps_of(tests)), "rule": rule}
         require_settings(out / SETTINGS, settings)
         processes.state().wait_for_everyone()
@@ -98,7 +106,7 @@ def ablate(
             if not result.exists():
                 evaluate(tests, adapter, result, backbone=engine, split="all", rule=rule)
         # The table has whatever earlier calls finished, too.
-        every = _chosen(variants(positions, latents), ())
+        every = _chosen(baseline, studies, ())
         results = {name: [out / name / f"seed-{seed}" / "eval" for seed in seeds] for name in every}
         runs: dict[str, list[Run]] = {
             name: [judge(tests, read_predictions(result), rule) for result in own]
@@ -120,17 +128,21 @@ def ablate(
     return summary
 
 
-def _chosen(studies: dict[Study, Variants], only: Sequence[str]) -> dict[str, tuple[str, dict[str, Any]]]:
+def _chosen(
+    baseline: str, studies: dict[Study, Variants], only: Sequence[str]
+) -> dict[str, tuple[str, dict[str, Any]]]:
     """Each variant's study and changes. The baseline is always there, and first."""
     every = {name: (study, changes) for study, own in studies.items() for name, changes in own.items()}
-    if unknown := set(only) - {BASELINE, *studies, *every}:
+    if unknown := set(only) - {baseline, *studies, *every}:
         raise FocusError(f"unknown variant {min(unknown)!r}; use {', '.join([*studies, *every])}")
     wanted = {name: row for name, row in every.items() if not only or name in only or row[0] in only}
-    return {BASELINE: ("baseline", {}), **wanted}
+    return {baseline: ("baseline", {}), **wanted}
 
 
 def _row(name: str, study: str, changes: dict[str, Any], runs: dict[str, list[Run]]) -> dict[str, Any]:
-    baseline = "focus" if name.startswith("focus-") and "focus" in runs else BASELINE
+    baseline = (
+        "focus" if "focus" in runs and (name.startswith("focus-") or BASELINE not in runs) else BASELINE
+    )
     training = Training().model_copy(update=changes)
     return {
         "study": study,

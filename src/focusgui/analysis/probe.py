@@ -20,9 +20,8 @@ from focusgui.core.media import Clip
 from focusgui.core.observation import Observation
 from focusgui.datasets import Data, load_episodes
 from focusgui.datasets.problems import media_problems
-from focusgui.datasets.steps import observe
+from focusgui.datasets.steps import observe, observe_all
 from focusgui.engine.encode import Engine
-from focusgui.engine.encoder import Encoded
 from focusgui.evaluation import choose
 from focusgui.policies.agent import Agent
 from focusgui.policies.opening import Loading, Named
@@ -59,10 +58,7 @@ def probe(
         if not isinstance(agent := named.open(), Agent):
             raise FocusError("only a local model can be probed")
 
-        own, encoded = (
-            processes.mine(len(steps)),
-            agent.engine.encoded(processes.share(steps), agent.method.senses),
-        )
+        own, encoded = processes.mine(len(steps)), agent.method.recorded(processes.share(steps))
         pairs = track(zip(own, encoded, strict=True), "Probing", len(own))
         rows = processes.gather(
             [_probe(agent, steps[row], whole, _awaited(steps, row)) for row, whole in pairs]
@@ -84,12 +80,12 @@ def _awaited(steps: Sequence[Step], row: int) -> Step | None:
 
 
 @torch.no_grad()
-def _probe(agent: Agent, step: Step, whole: Encoded, awaited: Step | None) -> Row:
-    seen = observe(step, agent.backbone.inputs)
+def _probe(agent: Agent, step: Step, whole: object, awaited: Step | None) -> Row:
+    seen = observe_all(step, agent.backbone.inputs)
     [full] = agent.method.log_likelihoods([whole], step.gold)
 
     def falls(changed: Iterable[tuple[str, Observation]]) -> dict[str, float]:
-        encoded = {name: agent.engine.encode(other, agent.method.senses) for name, other in changed}
+        encoded = {name: agent.method.read(other) for name, other in changed}
         found = agent.method.log_likelihoods(list(encoded.values()), step.gold)
         return {name: full - other for name, other in zip(encoded, found, strict=True)}
 
@@ -124,7 +120,7 @@ def _drops(seen: Observation) -> Iterator[tuple[str, Observation]]:
     if seen.sound is not None:
         yield "audio", replace(seen, sound=None)
     if seen.history or seen.history_screenshot:
-        yield "history", replace(seen, history=(), history_screenshot=None)
+        yield "history", replace(seen, history=(), history_screenshot=None, earlier=())
 
 
 def _change(clip: Clip) -> float:

@@ -17,7 +17,9 @@ class Entry(NamedTuple):
     verified: str
 
 
+LITE = "lite"
 CATALOGUE = (
+    Entry(LITE, "the senses alone, for the method `focus`", _OMNI, 0.4, _REAL),
     Entry("compact", "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", _EARS, 0.6, _REAL),
     Entry("smolvlm2-500m", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct", _EARS, 1.1, _REAL),
     Entry("qwen2.5-vl-7b", "Qwen/Qwen2.5-VL-7B-Instruct", _EARS, 17, _RANDOM),

@@ -5,9 +5,13 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
+from safetensors import SafetensorError
 from torch import Tensor
 
+from focusgui.backbones.kernels import speed_up
 from focusgui.backbones.recent import CAPACITY, remembered
+from focusgui.backbones.weights import Source
+from focusgui.core.errors import FocusError, explain
 from focusgui.core.media import SAMPLE_RATE, Sound
 
 STATES_PER_SECOND = 50
@@ -71,3 +75,16 @@ class Ears:
                 break
             written += ids
         return ""
+
+
+def load_ears(name: str, dtype: torch.dtype, stock: bool = False) -> Ears:
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+
+    try:
+        model = Source(name, None, dtype).native(WhisperForConditionalGeneration)
+        ears = Ears(model, WhisperProcessor.from_pretrained(name, trust_remote_code=False))
+    except (OSError, ValueError, SafetensorError) as error:
+        raise FocusError(f"cannot load {name}: {explain(error)}") from error
+    if not stock:
+        speed_up(model)
+    return ears

@@ -4,13 +4,13 @@ from importlib import import_module
 from pathlib import Path
 
 from safetensors import SafetensorError
-from transformers import PreTrainedConfig, WhisperForConditionalGeneration, WhisperProcessor
+from transformers import PreTrainedConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from focusgui.backbones import FAMILIES
 from focusgui.backbones.base import Backbone
-from focusgui.backbones.catalogue import source_of
-from focusgui.backbones.ears import Ears
+from focusgui.backbones.catalogue import LITE, source_of
+from focusgui.backbones.ears import load_ears
 from focusgui.backbones.kernels import speed_up
 from focusgui.backbones.weights import Source, dtype_for
 from focusgui.core.choices import Precision
@@ -29,6 +29,8 @@ def load_backbone(
     """`stock` keeps PyTorch's default kernels, for comparison."""
     require_choice("precision", precision, Precision)
     inputs, dtype = inputs or Inputs(), dtype_for(precision)
+    if name == LITE:
+        raise FocusError(f"there is no model to load for {LITE}; give that name in place of an engine")
     if source_of(name) == name and Path(name).is_dir():
         name = str(Path(name).resolve())  # adapters record it, and are used from anywhere
     elif source_of(name).count("/") != 1:
@@ -40,13 +42,9 @@ def load_backbone(
         if family.remote_code and not trust_remote_code:
             raise FocusError(f"{name} runs its makers' own code; if you trust that, say --trust-remote-code")
         model, processor = family.load(source)
-        ears = None
-        if inputs.whisper:
-            whisper = Source(inputs.whisper, None, dtype).native(WhisperForConditionalGeneration)
-            ears = Ears(whisper, WhisperProcessor.from_pretrained(inputs.whisper, trust_remote_code=False))
-        if not stock:
-            for part in [*([ears.model] if ears else []), *([model] if family.fast_kernels else [])]:
-                speed_up(part)
+        ears = load_ears(inputs.whisper, dtype, stock) if inputs.whisper else None
+        if family.fast_kernels and not stock:
+            speed_up(model)
         return family(name, model, processor, inputs, ears, source.revision)
     except (OSError, ValueError, ImportError, SafetensorError) as error:
         raise FocusError(f"cannot load the backbone {name}: {explain(error)}") from error

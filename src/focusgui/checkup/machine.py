@@ -12,6 +12,7 @@ from focusgui.core.choices import Precision
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.settings import Inputs
 from focusgui.engine.store import GB, Store
+from focusgui.senses.meaning import MODEL
 
 LEAST_DISK = 2 * GB
 _TONE = """<script>
@@ -41,7 +42,7 @@ def doctor(
         loaded = open_engine(backbone, inputs, precision, None, trust_remote_code)
         yield from (_check(name, test) for name, test in checks(loaded))
         return
-    for source in (source_of("compact"), Inputs().whisper):
+    for source in (MODEL, Inputs().whisper, source_of("compact")):
         yield _check("model", partial(_model, source or ""))
     yield _check("disk", _disk)
     for name, test in (("browser", _browser), ("adb", _phone), ("scrcpy", _scrcpy)):

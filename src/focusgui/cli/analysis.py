@@ -45,7 +45,9 @@ def ablate(
     loading: o.Loading,
     test: Annotated[str | None, Option(help="Test episodes. Default: DATA's test split.")] = None,
     seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
-    only: Annotated[list[str] | None, Option(help="controls, components, grid or a variant's name.")] = None,
+    only: Annotated[
+        list[str] | None, Option(help="controls, components, grid, senses or a variant's name.")
+    ] = None,
     k: Annotated[list[int] | None, Option("--k", help="A K of the grid. Default: 1, 4, 8.")] = None,
     dz: Annotated[list[int] | None, Option(help="A d_z of the grid. Default: 16, 64, 256.")] = None,
     rule: o.RuleOption = "default",

@@ -45,7 +45,7 @@ def _device(
 
 
 def _secret(name: str) -> str:
-    from focusgui.devices.secrets import NAME
+    from focusgui.core.secrets import NAME
 
     if not re.fullmatch(NAME, name):
         raise focusgui.FocusError("--secret takes only a name, since others can see a command line")
@@ -68,6 +68,7 @@ def run(
     goal: Annotated[str | None, Argument(help="The task. The sandbox brings its own.")] = None,
     out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
     max_steps: Annotated[int, Option(min=1, help="Waits count.")] = 50,
+    min_confidence: Annotated[float, Option(min=0, max=1, help="Stop rather than act when less sure.")] = 0.4,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the next action, and do not take it.")] = False,
     confirm: Annotated[
         bool | None, Option("--confirm/--yes", help="Ask before each action. Default: on a phone.")
@@ -75,7 +76,7 @@ def run(
     show: Annotated[bool, Option("--show", help="Show the browser's window.")] = False,
 ) -> None:
     """Let an agent do a task. Exit status: 0 done, 3 impossible, 4 stuck, 5 invalid output, 6 declined,
-    7 step limit, 8 handed over, 9 wrong (sandbox), 130 interrupted."""
+    7 step limit, 8 handed over, 9 wrong (sandbox), 10 unsure, 130 interrupted."""
     from focusgui.policies.opening import Named
     from focusgui.system.outputs import require_unused
 
@@ -85,6 +86,7 @@ def run(
         print(f"Goal: {focusgui.open_device(device).goal}")
     how: o.Keywords = {
         "max_steps": max_steps,
+        "min_confidence": min_confidence,
         "dry_run": dry_run,
         "confirm": confirm,
         "headless": not show,

@@ -95,7 +95,9 @@ def _policy(
 
 
 def _fitting(
-    backbone: Annotated[str, Option(help=BACKBONES)] = "compact",
+    backbone: Annotated[
+        str | None, Option(help=f"{BACKBONES} Default: lite for focus, else compact.")
+    ] = None,
     dev: Annotated[str | None, Option(help="Dev episodes; all of DATA is then for training.")] = None,
     epochs: Annotated[int | None, Option(help="Default: by method.")] = None,
     paper_settings: Annotated[bool, Option("--paper-settings", help="3 epochs at a constant 2e-4.")] = False,

@@ -73,7 +73,9 @@ def turn(taken: "Turn") -> None:
     )
     words = action.to_history() if action else f"invalid: {taken.decision.output[:60]!r}"
     heard = "sound" if taken.audible else "silence"
-    print(f"{taken.step:3}  {words:40} {sum(taken.seconds.values()):5.2f} s  {heard:8} {weights}", flush=True)
+    sure = "" if taken.decision.confidence is None else f"{taken.decision.confidence:4.0%} sure  "
+    seconds = sum(taken.seconds.values())
+    print(f"{taken.step:3}  {words:40} {sure}{seconds:5.2f} s  {heard:8} {weights}", flush=True)
 
 
 def backbones(entries: Iterable["Entry"]) -> None:

@@ -172,10 +172,10 @@ def parse_action(output: str) -> Action | None:
             continue
     if "\xa0" in output:  # pasted answers have non-breaking spaces, which only text may hold
         return parse_action(output.replace("\xa0", " "))
-    return _called(line[1]) if (line := _CALL.search(output)) else None
+    return read_history(line[1]) if (line := _CALL.search(output)) else None
 
 
-def _called(text: str) -> Action | None:
+def read_history(text: str) -> Action | None:
     """An action in the history's wording, which models such as UI-TARS answer in."""
     try:
         call: Any = ast.parse(text, mode="eval").body

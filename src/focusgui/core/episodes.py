@@ -7,6 +7,7 @@ from pathlib import Path
 from focusgui.core.actions import SWIPES, Action, ActionType, Point
 from focusgui.core.boxes import Box, Pair, centre, to_pixels, to_scale
 from focusgui.core.choices import Split
+from focusgui.core.observation import REMEMBERED
 
 StepKey = tuple[str, str, int]  # app, episode id, step index
 
@@ -67,6 +68,7 @@ class Step:
     dimension: str | None = None
     cue: str | None = None  # "audio" or "video" where that alone is known to decide the step
     first: int = 0  # the number that its dataset, and so predictions, give to the step of index 0
+    earlier: tuple[str, ...] = ()  # as in an observation; its episode fills this in
 
     @property
     def key(self) -> StepKey:
@@ -83,6 +85,16 @@ class Episode:
     steps: tuple[Step, ...]
     split: Split | None = None  # the dataset's own; "all" where that leaves the episode out of every split
     left_out: tuple[str, ...] = ()  # what was done and has no step
+
+    def __post_init__(self) -> None:
+        screens = tuple(step.screenshot for step in self.steps)
+        steps = (
+            replace(step, earlier=screens[max(0, i - REMEMBERED) : i])
+            if i and len(step.history) == i
+            else step
+            for i, step in enumerate(self.steps)
+        )
+        object.__setattr__(self, "steps", tuple(steps))
 
     @property
     def key(self) -> str:

@@ -6,6 +6,8 @@ from PIL import Image
 
 from focusgui.core.media import Clip, Sound
 
+REMEMBERED = 24  # of the latest actions, whose screens are kept
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -16,3 +18,4 @@ class Observation:
     history_screenshot: Image.Image | None = None  # from two steps back
     clip: Clip | None = None  # since the last action
     sound: Sound | None = None  # likewise
+    earlier: tuple[Image.Image, ...] = ()  # the screens that the last actions of `history` were taken on

@@ -18,6 +18,7 @@ class Decision:
     priorities: dict[str, float] | None = None  # the adapter's weight on each channel; they sum to 1
     pointer_map: NDArray[np.float32] | None = None  # (rows, columns) over the whole screenshot; sums to 1
     tokens: dict[str, int] | None = None  # how much of each modality reached the model
+    confidence: float | None = None  # the chance that the action is right; 0 for a goal unlike any taught
 
     @property
     def action(self) -> Action | None:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from focusgui.core.choices import Channel
+from focusgui.core.choices import Channel, Part
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.prompt import SYSTEM
 
@@ -44,10 +44,10 @@ class Training(Settings):
     latent: int = Field(default=64, ge=1)  # d_z
     web_actions: bool = False  # set where the demonstrations go past OmniGUI's 13 actions
     # What `ablate` removes:
-    without: tuple[Channel, ...] = Field(default=(), max_length=6)
+    without: tuple[Channel | Part, ...] = Field(default=(), max_length=6)
     bottleneck: bool = True
     additive: bool = True  # otherwise the residual replaces the embeddings
-    pointer: bool = True  # for `focus`; otherwise the decoder writes the points
+    pointer: bool = True  # for `focus` in format 1; otherwise the decoder writes the points
     max_seconds: float | None = Field(default=None, gt=0)  # stops early; for comparisons at equal time
 
 

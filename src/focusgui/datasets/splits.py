@@ -46,6 +46,11 @@ def without(episodes: Sequence[Episode], others: Sequence[Episode]) -> list[Epis
     return [episode for episode, own in zip(episodes, identities, strict=False) if own not in taken]
 
 
+def is_benchmark(episodes: Sequence[Episode]) -> bool:
+    """Public datasets and the sandbox name their splits or their task categories. Recordings have neither."""
+    return any(episode.split or episode.steps[0].dimension for episode in episodes)
+
+
 def split_episodes(episodes: Sequence[Episode]) -> dict[Split, list[Episode]]:
     """The dataset's own splits, or else 70% train, 10% dev and 20% test as the paper's authors drew them.
 

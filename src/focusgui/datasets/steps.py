@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,6 +35,13 @@ def observe(step: Step, inputs: Inputs) -> Observation:
     named = zip((step.history_screenshot, step.video, step.audio or step.video), readers(inputs), strict=True)
     earlier, clip, sound = (read_media(step, name, read) if name else None for name, read in named)
     return Observation(step.goal, read_screenshot(step), step.index, step.history, earlier, clip, sound)
+
+
+def observe_all(step: Step, inputs: Inputs) -> Observation:
+    """With the earlier screens too, which only `focus` looks at."""
+    return replace(
+        observe(step, inputs), earlier=tuple(read_media(step, name, read_image) for name in step.earlier)
+    )
 
 
 def readers(inputs: Inputs) -> tuple[Callable[[Source], Any], ...]:

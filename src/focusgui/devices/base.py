@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import takewhile
 from queue import SimpleQueue
 from typing import NamedTuple, Self
 
@@ -12,8 +13,8 @@ from focusgui.core.actions import Action, ActionType
 from focusgui.core.episodes import Gold
 from focusgui.core.errors import DeviceError
 from focusgui.core.media import Clip, Sound
-from focusgui.core.observation import Observation
-from focusgui.devices.secrets import Secrets
+from focusgui.core.observation import REMEMBERED, Observation
+from focusgui.core.secrets import Secrets
 from focusgui.devices.tape import Tape
 
 WAIT = 2.0  # seconds that a waiting step lasts, in recordings and in runs alike
@@ -69,9 +70,11 @@ class Device(ABC):
     def in_context(self, capture: Capture) -> Observation:
         step = len(self.history)
         self._screens[step] = capture.screenshot
-        self._screens.pop(step - 3, None)
-        earlier = self._screens.get(step - 2)
-        return Observation(self.goal, capture.screenshot, step, tuple(self.history), earlier, *capture[1:])
+        self._screens.pop(step - REMEMBERED - 1, None)
+        earlier = takewhile(self._screens.__contains__, range(step - 1, -1, -1))
+        screens = tuple(map(self._screens.__getitem__, earlier))[::-1]
+        history = tuple(self.history), self._screens.get(step - 2)
+        return Observation(self.goal, capture.screenshot, step, *history, *capture[1:], screens)
 
     @abstractmethod
     def capture(self) -> Capture: ...

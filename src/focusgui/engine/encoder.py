@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -24,7 +24,6 @@ class Encoded(Prompt):
     keys: Tensor  # (layers, KV heads, tokens after the shared opening, head width)
     values: Tensor
     queries: Tensor  # (layers, heads, tokens from `text_start` to the goal's end, head width)
-    sensed: dict[str, Tensor] = field(default_factory=dict)  # by the senses that were asked for
 
     @property
     def tokens(self) -> dict[str, int]:

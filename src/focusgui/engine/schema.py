@@ -3,7 +3,6 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -26,15 +25,14 @@ from focusgui.core.errors import FocusError
 from focusgui.engine.decode import MAX_TOKENS, Writer, decode
 from focusgui.engine.suffix import Prompts
 
-_STRINGS = "text", "keys"
 _STRING = re.compile(r'(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*')
 
 
 class Schema:
-    def __init__(self, backbone: Backbone, kinds: Sequence[ActionType] = TYPES) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         self.backbone, self.spell = backbone, backbone.spell
         self.digits = [self.spell(str(digit))[-1] for digit in range(10)]
-        self.openings = {kind: self.spell(_opening(kind)) for kind in kinds}
+        self.openings = {kind: self.spell(_opening(kind)) for kind in TYPES}
         following = defaultdict(set)
         for ids in self.openings.values():
             for length, token in enumerate(ids):
@@ -65,17 +63,13 @@ class Schema:
         return {row: written.get(row, Action(kind)) for row, kind in kinds.items()}
 
     def _write(self, kind: ActionType) -> Writer[Action]:
-        """The arguments that the type needs. Text and keys come last."""
         due, needs = list(self.openings[kind]), FORMS[kind].needs
+        if kind == ActionType.INPUT:
+            return Action(kind, text=(yield from self._text(due)))
         found: dict[str, Any] = {}
         for name, following in zip_longest(needs, needs[1:]):
-            if name in _STRINGS:
-                found[name] = yield from self._text(due)
-            else:
-                opener = '"' if following in _STRINGS else "["
-                after = f'],"{json_name(kind, following)}":{opener}' if following else "]}"
-                read = self._signed if name == "by" else self._number
-                found[name] = (yield from read(due, ",")), (yield from read(due, after))
+            after = f'],"{json_name(kind, following)}":[' if following else "]}"
+            found[name] = (yield from self._number(due, ",")), (yield from self._number(due, after))
         action = Action(kind, **found)
         # A path that runs against the swipe's own direction is no valid swipe.
         if kind in SWIPES and action.point and action.end:
@@ -83,18 +77,12 @@ class Schema:
             return action if any(travel) and swipe_type(*travel) == kind else Action(kind, *SWIPES[kind])
         return action
 
-    def _signed(self, due: list[int], after: str) -> Writer[int]:
-        logits, minus = (yield due[:]), self.spell("-")[-1]
-        due[:] = [minus] if logits[minus] > logits[self.digits].max() else []
-        return (-1 if due else 1) * (yield from self._number(due, after, 9999, None if due else logits))
-
-    def _number(self, due: list[int], after: str, most: int = SCALE, logits: Any = None) -> Writer[int]:
-        """`due` holds chosen tokens that the model has yet to be fed. With none, give its `logits`."""
+    def _number(self, due: list[int], after: str) -> Writer[int]:
+        """`due` holds chosen tokens that the model has yet to be fed."""
         closing, written = self.spell(after), ""
-        while written != "0" and (digits := [d for d in range(10) if int(f"{written}{d}") <= most]):
-            if due:
-                logits = yield due.copy()
-                due.clear()
+        while written != "0" and (digits := [d for d in range(10) if int(f"{written}{d}") <= SCALE]):
+            logits = yield due.copy()
+            due.clear()
             digit = digits[int(logits[[self.digits[d] for d in digits]].argmax())]
             if written and logits[closing[0]] >= logits[self.digits[digit]]:
                 break
@@ -120,5 +108,5 @@ class Schema:
 
 def _opening(kind: ActionType) -> str:
     """The JSON of an action as far as its type decides it."""
-    text = replace(Action(kind), **{n: "" if n in _STRINGS else (0, 0) for n in FORMS[kind].needs}).to_json()  # type: ignore[arg-type]
+    text = replace(Action(kind), **{n: "" if n == "text" else (0, 0) for n in FORMS[kind].needs}).to_json()  # type: ignore[arg-type]
     return "".join(text.partition("[")[:2]) if "[" in text else text.removesuffix('"}')

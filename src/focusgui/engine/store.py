@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 import time
 import uuid
 import zlib
@@ -34,7 +35,7 @@ class Store:
         sharers = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # launched processes on this machine
         memory = psutil.virtual_memory().total / 4 if memory_gb is None else memory_gb * GB
         self.memory_left = memory / sharers
-        self.verified = set[str]()
+        self.verified, self._lock = set[str](), threading.Lock()
         self.opened = time.time()
         self.older = self._files()[::-1]  # the least recently used is last
         self.used = sum(size for _, size, _ in self.older)
@@ -62,6 +63,10 @@ class Store:
         return tensors
 
     def put(self, key: str, tensors: "dict[str, Tensor]") -> None:
+        with self._lock:
+            self._put(key, tensors)
+
+    def _put(self, key: str, tensors: "dict[str, Tensor]") -> None:
         import torch
         from safetensors import SafetensorError
         from safetensors.torch import save_file

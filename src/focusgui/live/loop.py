@@ -17,14 +17,15 @@ from focusgui.core.errors import DeviceError, FocusError, HandOver
 from focusgui.core.media import audible, differ
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Policy
+from focusgui.core.secrets import Secrets
 from focusgui.devices import open_device
 from focusgui.devices.base import Device
-from focusgui.devices.secrets import Secrets
 from focusgui.live.journal import Journal
 from focusgui.system.outputs import require_unused
 from focusgui.system.progress import console, note
 
 MAX_STEPS = 50
+MIN_CONFIDENCE = 0.4
 REPEATS = 3  # of one action on one screen
 IDLE_WAITS = 15  # in a row, with nothing to see or hear
 SAME_PLACE = 20  # on the 0-1000 scale
@@ -42,12 +43,14 @@ class Outcome(Enum):
     STEP_LIMIT = "step limit", 7
     HANDED_OVER = "handed over", 8
     WRONG = "wrong", 9  # only the sandbox can tell
+    UNSURE = "unsure", 10
     INTERRUPTED = "interrupted", 130
 
     def __init__(self, label: str, status: int) -> None:
         self.label, self.status = label, status
 
 
+_HARMLESS = ActionType.NONE, ActionType.SCROLL, ActionType.HOVER
 _ENDINGS = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}
 
 
@@ -73,6 +76,7 @@ def run(
     out: str | Path | None = None,
     *,
     max_steps: int = MAX_STEPS,
+    min_confidence: float = MIN_CONFIDENCE,
     dry_run: bool = False,
     confirm: bool | Callable[[Action], bool] | None = None,
     show: Callable[[Turn], object] | None = None,
@@ -82,7 +86,8 @@ def run(
 
     `confirm` asks before each action but a wait; by default it does on a real phone. A dry run waits as
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
-    `options` go to `open_device`.
+    It stops rather than act with less than `min_confidence`, or end a run that is less likely than that
+    to have gone right as a whole. `options` go to `open_device`.
     """
     if out is not None:
         require_unused(Path(out))
@@ -104,7 +109,7 @@ def run(
                 try:
                     if show:
                         show(turn)
-                    ending = carry_out(turn, seen)
+                    ending = _doubt(result.turns, min_confidence) or carry_out(turn, seen)
                 finally:
                     if journal:
                         journal.add(device.name, seen, turn.decision, turn.seconds)
@@ -132,6 +137,23 @@ def _decide(step: int, device: Device, policy: Policy) -> tuple[Observation, Tur
     decision = policy.act(seen)
     seconds = {"observe": observed - started, "model": time.perf_counter() - observed}
     return seen, Turn(step, decision, seconds, audible(seen.sound))
+
+
+def _doubt(turns: list[Turn], least: float) -> tuple[Outcome, str] | None:
+    """Waits, scrolls and hovers change nothing, so a doubt about one does not count."""
+    action, confidence = turns[-1].decision.action, turns[-1].decision.confidence
+    if action is None or confidence is None:
+        return None
+    if confidence == 0 < least:
+        return Outcome.UNSURE, "this goal is unlike any that the agent was taught"
+    decisions = [turn.decision for turn in (turns if action.type in _ENDINGS else turns[-1:])]
+    chance = math.prod(
+        own.confidence or 0 for own in decisions if own.action and own.action.type not in _HARMLESS
+    )
+    if chance >= least:
+        return None
+    what = "that every step was right" if action.type in _ENDINGS else f"of {action.to_history()}"
+    return Outcome.UNSURE, f"the agent is only {chance:.0%} sure {what}"
 
 
 def _carry_out(

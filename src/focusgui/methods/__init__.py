@@ -1,7 +1,7 @@
 """What is trained on a frozen backbone, and how it decides. Listing the methods imports none of them."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from focusgui.methods.base import Method
@@ -15,7 +15,7 @@ METHODS = {
 }
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> "type[Method[Any]]":
     from focusgui.core.errors import require_choice
 
     require_choice("method", name, Literal[*METHODS])

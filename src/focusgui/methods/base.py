@@ -2,61 +2,76 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from torch import Tensor, nn
 
 from focusgui.core.episodes import Gold, Step
+from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision
 from focusgui.core.settings import Training, checked
 from focusgui.engine.encode import Engine
-from focusgui.engine.encoder import Encoded
-from focusgui.senses import Sense
 from focusgui.system import processes
 from focusgui.system.progress import track
 
 T = TypeVar("T")
+Read = TypeVar("Read")
 
 
 class Examples(NamedTuple):
     size: int
     # For a batch of rows: the losses of those in `processes.mine(size)`, in pieces that each fit in memory.
     losses: Callable[[Sequence[int]], Iterator[Tensor]]
+    lengths: Sequence[int] = ()  # if given, a batch has examples of like length
 
 
-# The shared, resumable loop. It trains weights on examples, and returns each epoch's loss on the dev ones.
-Optimise = Callable[[nn.Module, Examples, Examples], list[float]]
+class Optimise(Protocol):
+    """The shared, resumable loop. It trains on examples, and returns each epoch's loss on the dev ones.
+
+    A method that calls it more than once names each `stage`. `changes` are to the training settings.
+    """
+
+    def __call__(
+        self, weights: nn.Module, train: Examples, dev: Examples | None, stage: str = ..., **changes: object
+    ) -> list[float]: ...
 
 
-class Method(nn.Module, ABC):
-    """Its `state_dict` is the adapter that is saved."""
+class Method(nn.Module, ABC, Generic[Read]):
+    """Its `state_dict` is the adapter that is saved. `Read` is what it makes of one step."""
 
-    senses: Sequence[Sense] = ()  # what it needs of a step, beside the backbone's pass
     defaults: Mapping[str, object] = {}  # the training settings that suit it on small datasets
+    usual_backbone = "compact"
+    holds_out = False  # whether it finds its own held-out episodes, and so can be given them all
     decoding = "free"
 
     def __init__(self, engine: Engine, settings: Training) -> None:
         super().__init__()
-        self.engine, self.backbone, self.settings = engine, engine.backbone, settings
+        self.engine, self.settings = engine, settings
 
     @classmethod
     def settings_for(cls, method: str, paper_settings: bool = False, **changes: object) -> Training:
         given = {name: value for name, value in changes.items() if value is not None}
         return checked(Training, {"method": method, **({} if paper_settings else cls.defaults), **given})
 
-    def survey(self, steps: Sequence[Step], keep: Callable[[Encoded], T]) -> list[T]:
+    def survey(self, steps: Sequence[Step], keep: Callable[[Read], T]) -> list[T]:
         """Fill the store with this process's steps, and return the small part that is kept of everyone's."""
         own = processes.share(steps)
-        encoded = track(self.engine.encoded(own, self.senses), "Encoding", len(own))
-        return processes.gather(list(map(keep, encoded)))
+        return processes.gather(list(map(keep, track(self.recorded(own), "Encoding", len(own)))))
+
+    @abstractmethod
+    def read(self, seen: Observation) -> Read: ...
+
+    @abstractmethod
+    def recorded(self, steps: Sequence[Step]) -> Iterator[Read]:
+        """What `read` gives for recorded steps, from the store where it has them."""
 
     @abstractmethod
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
         """Train in place, and return each epoch's dev loss. Every launched process calls it."""
 
     @abstractmethod
-    def decide(self, steps: Sequence[Encoded]) -> list[Decision]: ...
+    def decide(self, steps: Sequence[Read]) -> list[Decision]: ...
 
     @abstractmethod
-    def log_likelihoods(self, steps: Sequence[Encoded], gold: Gold) -> list[float]:
+    def log_likelihoods(self, steps: Sequence[Read], gold: Gold) -> list[float]:
         """In nats: how likely `decide`'s rule finds this answer at each step."""

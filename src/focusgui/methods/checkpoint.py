@@ -48,6 +48,11 @@ class AdapterConfig(Settings):
     def recognises_by(self) -> Literal["content", "name"]:
         return "name" if self.format_version == 1 else "content"
 
+    @property
+    def holds_goal_words(self) -> bool:
+        """Format 1's `focus` was another model, with a list of them."""
+        return self.format_version == 1 and self.training.method == "focus"
+
     def roles(self, episodes: Sequence[Episode]) -> list[Split | None]:
         """What each episode was used for in training, if it was."""
         known: dict[str, Split] = dict.fromkeys(self.dev_episodes, "dev")
@@ -94,7 +99,7 @@ def push(
 
     folder = Path(folder)
     config, _ = read(folder)
-    if (config.format_version, config.training.method) == (1, "focus") and not goal_words:
+    if config.holds_goal_words and not goal_words:
         raise FocusError(
             "words of the training goals can be recovered from a `focus` adapter of format 1; "
             "train it again, or send them too with --goal-words"

@@ -60,9 +60,8 @@ class Lora(Steered):
             self._install(self._stock)
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
-        return optimise(
-            self.adapter, *(Examples(len(own), partial(self._losses, own)) for own in (steps, dev))
-        )
+        trained, held = (Examples(len(own), partial(self._losses, own)) for own in (steps, dev))
+        return optimise(self.adapter, trained, held)
 
     def _losses(self, steps: Sequence[Step], batch: Sequence[int]) -> Iterator[Tensor]:
         own = [steps[row] for row in batch if row in processes.mine(len(steps))]

@@ -8,8 +8,12 @@ import torch
 
 from focusgui.core.actions import TYPES, ActionType
 from focusgui.core.episodes import Gold, Step
+from focusgui.core.errors import FocusError
+from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision
+from focusgui.core.settings import Training
 from focusgui.engine.decode import decode, write_freely
+from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
 from focusgui.engine.schema import Schema
 from focusgui.engine.suffix import Prompts, action_losses, target_ids
@@ -18,8 +22,22 @@ from focusgui.methods.base import Method, Optimise
 Steering = tuple[Prompts, Sequence[dict[str, float] | None]]  # with each step's channel priorities
 
 
-class Steered(Method):
+class Steered(Method[Encoded]):
     """As it stands, this is the frozen model. Subclasses change the prompts, or the choice."""
+
+    def __init__(self, engine: Engine, settings: Training) -> None:
+        super().__init__(engine, settings)
+        if engine.lite:
+            raise FocusError(
+                "lite has no language model, so it runs only a trained `focus` adapter; use compact"
+            )
+        self.backbone = engine.backbone
+
+    def read(self, seen: Observation) -> Encoded:
+        return self.engine.encode(seen)
+
+    def recorded(self, steps: Sequence[Step]) -> Iterator[Encoded]:
+        return self.engine.encoded(steps)
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
         return []

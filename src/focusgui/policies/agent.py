@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -28,11 +29,11 @@ class Agent(Policy):
     batch = 16
 
     def __init__(
-        self, engine: Engine, config: AdapterConfig | None = None, method: Method | None = None
+        self, engine: Engine, config: AdapterConfig | None = None, method: Method[Any] | None = None
     ) -> None:
         """With the engine alone, this is the frozen model."""
-        self.engine, self.backbone, self.config = engine, engine.backbone, config
-        self.method = (method or Steered(engine, Training())).eval()
+        self.engine, self.backbone, self.config = engine, engine.frozen, config
+        self.method: Method[Any] = (method or Steered(engine, Training())).eval()
 
     @classmethod
     def from_pretrained(
@@ -50,13 +51,18 @@ class Agent(Policy):
         engine = open_engine(
             backbone or config.backbone, config.inputs, precision, store, trust_remote_code, revision
         )
-        if engine.backbone.identity != config.identity:
+        if engine.frozen.identity != config.identity:
             raise FocusError(
-                f"{path} was trained on {config.backbone}, and {engine.backbone.name} has other weights"
+                f"{path} was trained on {config.backbone}, and {engine.frozen.name} has other weights"
             )
-        if engine.backbone.code != config.code:
-            note(f"The code of {engine.backbone.name} has changed since {path} was trained")
-        method = method_class(config.training.method)(engine, config.training)
+        if engine.frozen.code != config.code:
+            note(f"The code of {engine.frozen.name} has changed since {path} was trained")
+        kind = method_class(config.training.method)
+        if config.holds_goal_words:
+            from focusgui.methods.format1 import FirstFocus
+
+            kind = FirstFocus
+        method = kind(engine, config.training)
         try:
             method.load_state_dict(weights)
         except RuntimeError as error:
@@ -78,11 +84,11 @@ class Agent(Policy):
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Decision:
-        return self.method.decide([self.engine.encode(observation, self.method.senses)])[0]
+        return self.method.decide([self.method.read(observation)])[0]
 
     @torch.no_grad()
     def predict(self, steps: Sequence[Step]) -> Iterator[Decision]:
-        encoded = self.engine.encoded(steps, self.method.senses)
+        encoded = self.method.recorded(steps)
         while batch := list(islice(encoded, self.batch)):
             yield from self.method.decide(batch)
 

@@ -30,6 +30,7 @@ class Prediction(Row):
     output: str = ""
     priorities: Annotated[dict[str, float] | None, FromText] = None
     tokens: Annotated[dict[str, int] | None, FromText] = None
+    confidence: float | None = None
     pointer_map: str | None = Field(default=None, pattern=r"^[A-Za-z0-9+/=]*$")  # a grey PNG, in base64
     seconds: Annotated[dict[str, float] | None, FromText] = None  # of a live step
 
@@ -41,6 +42,8 @@ class Prediction(Row):
 def to_line(key: StepKey, decision: "Decision", **more: Any) -> str:
     fields = dict(zip(("app", "episode_id", "step_index"), key, strict=True))
     fields |= {"output": decision.output, "priorities": decision.priorities, "tokens": decision.tokens}
+    if decision.confidence is not None:
+        fields["confidence"] = round(decision.confidence, 4)
     if (chances := decision.pointer_map) is not None:
         picture = io.BytesIO()
         # The root keeps second choices visible.

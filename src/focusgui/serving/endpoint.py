@@ -63,7 +63,11 @@ class Endpoint(Policy):
         return self._ask(to_parts(observation, bare_audio=not self.dashscope))
 
     def predict(self, steps: Sequence[Step]) -> Iterator[Decision]:
-        return ahead(self._predict, steps, AT_ONCE - 1, AT_ONCE)
+        """A server with `focus` remembers a run's earlier screens, so it is asked in order."""
+        for first in map(self._predict, steps[:1]):
+            yield first
+            threads = AT_ONCE if first.confidence is None else 1
+            yield from ahead(self._predict, steps[1:], threads - 1, threads)
 
     def describe(self) -> dict[str, object]:
         return {
@@ -93,7 +97,10 @@ class Endpoint(Policy):
             answer = self.client.chat.completions.create(**options)
             own = answer.model_extra.get("focusgui") or {}
             return Decision(
-                answer.choices[0].message.content or "", own.get("priorities"), tokens=own.get("tokens")
+                answer.choices[0].message.content or "",
+                own.get("priorities"),
+                tokens=own.get("tokens"),
+                confidence=own.get("confidence"),
             )
 
     @contextmanager

@@ -8,13 +8,19 @@ import socket
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from ipaddress import ip_address
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from cachetools import LRUCache
+from PIL import Image
 from pydantic import BaseModel, ValidationError
 
+from focusgui.core import limits
 from focusgui.core.errors import FocusError, explain, needs
+from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.core.policy import Decision
 from focusgui.serving.wire import Part, from_parts
 from focusgui.system.progress import note
@@ -31,6 +37,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 64 * 2**20  # of a request
 UPLOAD_SECONDS = 60
+SCREEN_PIXELS = 2 * limits.PIXELS  # of recent requests are kept in memory
 QUEUE = 8  # requests in hand, the running one included
 _KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 500: "server_error"}
 
@@ -108,12 +115,23 @@ def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int
         model = {"id": name, "object": "model", "created": 0, "owned_by": "focusgui"}
         return {"object": "list", "data": [model]}
 
+    screens = LRUCache[object, Image.Image](SCREEN_PIXELS, lambda image: image.width * image.height)
+
+    def recall(seen: Observation) -> Observation:
+        """A request has no earlier screens, but the same run's earlier requests had them."""
+        keys = ((seen.goal, seen.history[:length]) for length in reversed(range(len(seen.history))))
+        earlier = [screens[key] for key in islice(takewhile(screens.__contains__, keys), REMEMBERED)]
+        screens[seen.goal, seen.history] = seen.screenshot
+        return replace(seen, earlier=tuple(earlier[::-1]))
+
     def answer(body: bytearray) -> Response:
         try:
             chat = _Chat.model_validate_json(body)
             turn = next((m.content for m in reversed(chat.messages) if m.role == "user"), None) or []
             parts = [Part(type="text", text=turn)] if isinstance(turn, str) else turn
-            return _completion(agent.act(from_parts(parts, agent.backbone.inputs)), name, bool(chat.stream))
+            return _completion(
+                agent.act(recall(from_parts(parts, agent.backbone.inputs))), name, bool(chat.stream)
+            )
         except (FocusError, ValidationError) as error:
             raise HTTPException(400, explain(error)) from error
 
@@ -154,7 +172,11 @@ def _completion(decision: Decision, name: str, stream: bool) -> Response:
         "created": int(time.time()),
         "model": name,
         "choices": [{"index": 0, "delta" if stream else "message": message, "finish_reason": "stop"}],
-        "focusgui": {"priorities": decision.priorities, "tokens": decision.tokens},
+        "focusgui": {
+            "priorities": decision.priorities,
+            "tokens": decision.tokens,
+            "confidence": decision.confidence,
+        },
     }
     if stream:
         return Response(f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n", media_type="text/event-stream")

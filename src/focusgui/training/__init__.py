@@ -9,6 +9,8 @@ from typing import Any
 import torch
 
 from focusgui.backbones.base import Backbone
+from focusgui.backbones.catalogue import LITE
+from focusgui.backbones.lite import Lite
 from focusgui.core.choices import Precision
 from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.errors import FocusError
@@ -16,7 +18,7 @@ from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import Data, count_skipped, load_episodes
 from focusgui.datasets.inspection import longest_prompt
 from focusgui.datasets.problems import media_problems
-from focusgui.datasets.splits import fingerprint, split_episodes, without
+from focusgui.datasets.splits import fingerprint, is_benchmark, split_episodes, without
 from focusgui.datasets.steps import data_digest
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
@@ -31,7 +33,7 @@ from focusgui.training.loop import fit
 
 def train(
     data: Data,
-    backbone: str | Engine = "compact",
+    backbone: str | Engine | None = None,
     out: str | Path | None = None,
     *,
     method: str = "focus",
@@ -46,7 +48,8 @@ def train(
 ) -> Agent:
     """Train an adapter, and save it if `out` is given. A call that was cut short then goes on.
 
-    `data` is split 70/10/20 by episode, unless `dev` is given: then all of it is for training.
+    `focus` learns from all of your recordings, on `lite` unless you name a backbone. For other methods, and
+    for a benchmark, `data` is split 70/10/20 by episode, unless `dev` is given: then all is for training.
     `settings` are fields of `Training`, such as `epochs` and `seed`. Pass an `Engine` as the backbone
     to share one loaded model between calls.
     """
@@ -54,7 +57,9 @@ def train(
     training = kind.settings_for(method, paper_settings, **settings)
     episodes = load_episodes(data, skip_bad=skip_bad)
     held = None if dev is None else load_episodes(dev, skip_bad=skip_bad)
-    train_episodes, dev_episodes = divide(episodes, held)
+    whole = held is None and kind.holds_out and not is_benchmark(episodes)
+    train_episodes, dev_episodes = divide(episodes, [] if whole else held)
+    backbone = backbone or kind.usual_backbone
     steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
     if any(step.gold.action.for_the_web for step in steps + dev_steps):
         training = training.model_copy(update={"web_actions": True})
@@ -63,10 +68,11 @@ def train(
             require_unused(Path(out))
         if not isinstance(backbone, Engine):
             media_problems(steps + dev_steps).require_none()
+        if not isinstance(backbone, Engine) and backbone != LITE:
             longest = longest_prompt(steps + dev_steps, inputs or Inputs())
             note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))
         engine = open_engine(backbone, inputs, precision, store, trust_remote_code)
-        frozen = engine.backbone
+        frozen = engine.frozen
         config = AdapterConfig(
             backbone=frozen.name,
             revision=frozen.revision,
@@ -84,13 +90,15 @@ def train(
 
         torch.manual_seed(training.seed)
         learner = kind(engine, training)
-        note(f"Training on {len(train_episodes)} episodes, with {len(dev_episodes)} for dev")
-        if not dev_episodes:
+        note(
+            f"Training on {len(train_episodes)} episodes"
+            + f", with {len(dev_episodes)} for dev" * bool(dev_episodes)
+        )
+        if not (dev_episodes or kind.holds_out):
             note("There are no episodes for a dev split, so the last epoch is kept")
-        trainable = sum(parameter.numel() for parameter in learner.parameters())
-        total = trainable + frozen.model.num_parameters()
-        note(f"Trainable parameters: {trainable:,} of {total:,} ({trainable / total:.3%})")
-        config.dev_losses.extend(learner.fit(steps, dev_steps, partial(fit, settings=training, job=job)))
+        if trainable := sum(parameter.numel() for parameter in learner.parameters()):
+            note(f"Trainable parameters: {trainable:,}")
+        config.dev_losses.extend(learner.fit(steps, dev_steps, partial(fit, training, job)))
         agent = Agent(engine, config.model_copy(update={"checksum": checksum(learner.state_dict())}), learner)
         if out is not None and job and processes.state().is_main_process:
             agent.save_pretrained(out)
@@ -115,7 +123,7 @@ def divide(episodes: list[Episode], dev: list[Episode] | None) -> tuple[list[Epi
 
 
 def job_settings(
-    backbone: Backbone, training: Training, steps: Sequence[Step], dev: Sequence[Step]
+    backbone: Backbone | Lite, training: Training, steps: Sequence[Step], dev: Sequence[Step]
 ) -> dict[str, Any]:
     """All that the trained weights depend on."""
     return {

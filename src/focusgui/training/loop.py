@@ -26,17 +26,29 @@ def mean_loss(examples: Examples, size: int) -> float:
     return float(processes.total(torch.tensor(float(total)))) / examples.size
 
 
+def _batches(examples: Examples, size: int, rng: np.random.Generator) -> list[list[int]]:
+    if examples.lengths:
+        order = (np.array(examples.lengths) * rng.uniform(0.8, 1.2, examples.size)).argsort()
+    else:
+        order = rng.permutation(examples.size)
+    batches = [order[first : first + size].tolist() for first in range(0, len(order), size)]
+    return [batches[row] for row in rng.permutation(len(batches))] if examples.lengths else batches
+
+
 def fit(
+    settings: Training,
+    job: Unfinished | None,
     adapter: torch.nn.Module,
     train: Examples,
-    dev: Examples,
-    settings: Training,
-    job: Unfinished | None = None,
+    dev: Examples | None,
+    stage: str = "training",
+    **changes: object,
 ) -> list[float]:
     """Train in place, keep the epoch with the best dev loss, and return every epoch's dev loss."""
+    settings = settings.model_copy(update=changes)
     parameters = list(adapter.parameters())
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay)
-    at, best = snapshot.restore(job, adapter, optimiser) if job else (snapshot.Position(), {})
+    at, best = snapshot.restore(job, stage, adapter, optimiser) if job else (snapshot.Position(), {})
     per_epoch = math.ceil(train.size / settings.batch)
     total, limit = settings.epochs * per_epoch, settings.max_seconds or math.inf
     if at.updates:
@@ -44,17 +56,19 @@ def fit(
     started, saved = time.monotonic() - at.seconds, at.seconds
     while not at.over:
         epoch, first = divmod(at.updates, per_epoch)
-        order = np.random.default_rng([settings.seed, epoch]).permutation(train.size).tolist()
+        batches = _batches(train, settings.batch, np.random.default_rng([settings.seed, epoch]))
         adapter.train()
-        for update in track(range(first, per_epoch), f"Epoch {epoch + 1}"):
+        for update in track(
+            range(first, per_epoch), f"{stage.capitalize()}, epoch {epoch + 1} of {settings.epochs}"
+        ):
             if job and at.seconds - saved > SAVE_EVERY:
-                snapshot.save(job, at, adapter, optimiser, best)
+                snapshot.save(job, stage, at, adapter, optimiser, best)
                 saved = at.seconds
             torch.manual_seed(np.random.SeedSequence([settings.seed, epoch, update]).generate_state(1)[0])
             if settings.decay:
                 done = max(at.updates / total, at.seconds / limit)
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done)
-            batch = order[update * settings.batch : (update + 1) * settings.batch]
+            batch = batches[update]
             for losses in train.losses(batch):
                 (losses.sum() / len(batch)).backward()
             processes.sum_gradients(parameters)
@@ -67,14 +81,14 @@ def fit(
             at.over = at.updates == total or at.seconds >= limit
             if at.over:
                 break
-        if dev.size:
+        if dev and dev.size:
             adapter.eval()
             at.dev_losses.append(mean_loss(dev, 2 * settings.batch))
             note(f"Epoch {epoch + 1}: dev loss {at.dev_losses[-1]:.4f}")
             if at.dev_losses[-1] == min(at.dev_losses):
                 best = copy.deepcopy(adapter.state_dict())
         if job:
-            snapshot.save(job, at, adapter, optimiser, best)
+            snapshot.save(job, stage, at, adapter, optimiser, best)
     if best:
         adapter.load_state_dict(best)
     return at.dev_losses

@@ -13,7 +13,6 @@ from focusgui.methods.checkpoint import checksum
 from focusgui.system import processes
 from focusgui.system.outputs import Unfinished, damaged, replace_file
 
-FILE = "training.safetensors"
 Weights = dict[str, Tensor]
 
 
@@ -26,7 +25,12 @@ class Position:
 
 
 def save(
-    job: Unfinished, at: Position, adapter: nn.Module, optimiser: torch.optim.Optimizer, best: Weights
+    job: Unfinished,
+    stage: str,
+    at: Position,
+    adapter: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    best: Weights,
 ) -> None:
     if processes.state().is_main_process:
         parts = {"adapter": adapter.state_dict(), "best": best} | optimiser.state_dict()["state"]
@@ -35,7 +39,7 @@ def save(
         }
         position = json.dumps(asdict(at))
         metadata = {"position": position, "checksum": checksum(tensors, position)}
-        replace_file(job.keep(FILE), to_bytes(tensors, metadata))
+        replace_file(job.keep(f"{stage}.safetensors"), to_bytes(tensors, metadata))
 
 
 def _read(path: Path) -> tuple[Position, Weights]:
@@ -50,11 +54,12 @@ def _read(path: Path) -> tuple[Position, Weights]:
 
 
 def restore(
-    job: Unfinished, adapter: nn.Module, optimiser: torch.optim.Optimizer
+    job: Unfinished, stage: str, adapter: nn.Module, optimiser: torch.optim.Optimizer
 ) -> tuple[Position, Weights]:
     """Load the snapshot if there is one. Return where it stood, and the best weights so far."""
-    found = processes.state().is_main_process and (job.folder / FILE).exists()
-    for at, tensors in processes.gather([_read(job.folder / FILE)] if found else []):
+    path = job.folder / f"{stage}.safetensors"
+    found = processes.state().is_main_process and path.exists()
+    for at, tensors in processes.gather([_read(path)] if found else []):
         parts: dict[str, Weights] = {"best": {}}
         for key, tensor in tensors.items():
             part, _, name = key.partition("/")

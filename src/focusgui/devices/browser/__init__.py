@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 from focusgui.core.actions import Action
 from focusgui.core.errors import DeviceError, FocusError, explain
 from focusgui.core.media import read_image
+from focusgui.core.secrets import Secrets
 from focusgui.devices.base import Deed, LiveDevice
 from focusgui.devices.browser.fence import Fence, address, without_queries
 from focusgui.devices.browser.hands import Hands
@@ -24,7 +25,6 @@ from focusgui.devices.browser.retouch import Retoucher
 from focusgui.devices.browser.watcher import Watcher
 from focusgui.devices.browser.watching import Watching
 from focusgui.devices.browser.window import Window
-from focusgui.devices.secrets import Secrets
 
 VIEWPORT = 500, 900  # shaped like a phone, and as narrow as a desktop window goes
 PATIENCE = 60  # seconds, for any one call

@@ -7,12 +7,12 @@ from typing import Any
 from focusgui.core.actions import POINTED, SWIPES, Action, ActionType
 from focusgui.core.boxes import Pair, contains, pixel_at, to_pixels
 from focusgui.core.errors import DeviceError, explain
+from focusgui.core.secrets import Secrets
 from focusgui.devices.base import LONG_PRESS
 from focusgui.devices.browser.fence import without_queries
 from focusgui.devices.browser.pages import HELPERS, script
 from focusgui.devices.browser.tab import Dialog
 from focusgui.devices.browser.window import Window
-from focusgui.devices.secrets import Secrets
 from focusgui.system.files import inside, relative
 
 MOVES = 8  # along a swipe or a drag

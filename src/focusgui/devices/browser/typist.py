@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from focusgui.core.actions import ActionType, valid_keys
 from focusgui.core.episodes import Gold
+from focusgui.core.secrets import UNNAMED, Secrets, mention
 from focusgui.devices.base import Deed
 from focusgui.devices.browser.events import Event
-from focusgui.devices.secrets import UNNAMED, Secrets, mention
 from focusgui.system.progress import note
 
 _EDITS = {"Backspace", "Delete", "ArrowLeft", "ArrowRight", "Home", "End"}  # with any modifiers

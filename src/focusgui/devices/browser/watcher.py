@@ -9,12 +9,12 @@ from queue import SimpleQueue
 from focusgui.core.actions import ActionType
 from focusgui.core.boxes import Box, Pair, contains
 from focusgui.core.episodes import Gold
+from focusgui.core.secrets import Secrets
 from focusgui.devices.base import Deed
 from focusgui.devices.browser.events import Event
 from focusgui.devices.browser.retouch import Retoucher
 from focusgui.devices.browser.typist import Typist
 from focusgui.devices.gestures import HELD, SLOP, aimed, stroke
-from focusgui.devices.secrets import Secrets
 
 NUDGE = 3  # pixels that a hand moves during a click
 SPOT = 12  # pixels around a touch on a surface, which has no box for each of its places

@@ -7,13 +7,13 @@ from typing import Any
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Gold
 from focusgui.core.errors import DeviceError, explain
+from focusgui.core.secrets import UNNAMED, mention
 from focusgui.devices.browser.events import Event
 from focusgui.devices.browser.hands import FORWARD, RELOAD
 from focusgui.devices.browser.pages import HELPERS, asks_for_secret, start_up
 from focusgui.devices.browser.tab import Tab
 from focusgui.devices.browser.watcher import Watcher
 from focusgui.devices.browser.window import Window
-from focusgui.devices.secrets import UNNAMED, mention
 
 OWN_DOING = 0.5  # seconds within which a navigation follows the page's own request for it
 _INSET = """frame => {

@@ -1,106 +1,187 @@
-"""The paper's adapter, with small heads that choose the action's type, point and copy text."""
+"""One small model over what is seen, heard and asked. It needs only the senses, and can use a backbone."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from focusgui.core.actions import TOUCHES, TYPES, WEB_TYPES, Action
+from focusgui.backbones.catalogue import LITE
+from focusgui.core.actions import ActionType, Point
 from focusgui.core.episodes import Gold, Step
+from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision
 from focusgui.core.settings import Training
 from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
 from focusgui.engine.schema import Schema
+from focusgui.engine.sensing import Events, Percept
 from focusgui.engine.suffix import Prompts
-from focusgui.methods.base import Optimise
-from focusgui.methods.focus.fitting import BATCH, choose_heads, fit_heads
-from focusgui.methods.focus.heads import AIMED, WORDED, Advice, Heads
-from focusgui.methods.focus.percept import SENSES, perceive
-from focusgui.methods.focus.pointer import peak
-from focusgui.methods.paper import Paper
-from focusgui.scoring.rules import hits
+from focusgui.methods.base import Method, Optimise
+from focusgui.methods.focus import fitting
+from focusgui.methods.focus.answers import AIMED, Form, answer, usual_ways
+from focusgui.methods.focus.choice import Chances
+from focusgui.methods.focus.doubt import LEAST, Doubt
+from focusgui.methods.focus.features import Features, batched, features
+from focusgui.methods.focus.network import CHANNELS, Network
+from focusgui.methods.focus.sight import Eyes
+from focusgui.methods.focus.tokens import Tokens
 from focusgui.system import processes
 from focusgui.system.progress import note, track
 
-DECODER_WEIGHTS = torch.tensor([0.0, 0.25, 0.5, 0.75, 1.0])
+AUDITIONS = 150  # touches by which a backbone's attention heads are chosen
+UNTAUGHT = -20.0  # the log likelihood of a form of action that no demonstration had
+MAP = 96  # cells along the pointer map's longer side
 
 
-class Focus(Paper):
-    senses = SENSES
-    defaults = {"epochs": 1, "learning_rate": 2e-3, "decay": True}
-    decoding = "constrained"
+class Read(NamedTuple):
+    tokens: Tokens
+    encoded: Encoded | None
+
+
+class Focus(Method[Read]):
+    defaults = {
+        "epochs": 12,
+        "learning_rate": 3e-3,
+        "decay": True,
+        "weight_decay": 0.1,
+        "dropout": 0.15,
+        "batch": 16,
+    }
+    usual_backbone, holds_out, decoding = LITE, True, "constrained"
+    network: Network
+    forms: Tensor
 
     def __init__(self, engine: Engine, settings: Training) -> None:
         super().__init__(engine, settings)
-        config = self.backbone.decoder.config
-        self.types = TYPES + WEB_TYPES * settings.web_actions
-        self.heads = Heads(config.num_hidden_layers * config.num_attention_heads, len(self.types))
-        self.schema = Schema(self.backbone, self.types)
+        self.doubt, self.eyes = Doubt(), None if engine.lite else Eyes(engine)
+        self.ways: dict[Form, Point] = {}
 
-    def vote(self, prompts: Prompts, weight: Tensor) -> tuple[list[Advice], Tensor]:
-        """The heads' advice, and the scores (..., B, types) when the decoder has `weight` of the vote."""
-        advice = [self.heads.advise(perceive(s, prompts.shared), self.channels(s)) for s in prompts.steps]
-        scores = torch.stack([step.types for step in advice])
-        if weight.any():
-            scores = scores.lerp(self.schema.type_scores(prompts), weight[..., None, None])
-        return advice, scores
+    def read(self, seen: Observation) -> Read:
+        tokens = self._tokens(self.engine.senses.perceive(seen))
+        return Read(tokens, self.engine.encode(seen) if self.eyes else None)
 
-    def choose(self, prompts: Prompts) -> list[Decision]:
-        advice, scores = self.vote(prompts, self.heads.decoder_weight)
-        kinds, supplied = [self.types[best] for best in scores.argmax(-1)], list[dict[str, Any]]()
-        for kind, step in zip(kinds, advice, strict=True):
-            supplied.append({"point": peak(step.map)} if kind in AIMED and self.heads.points else {})
-            if kind in WORDED and step.text is not None:
-                supplied[-1]["text"] = step.text
-        # The decoder writes what the heads do not supply.
-        short = {row: kind for row, kind in enumerate(kinds) if not Action(kind, **supplied[row]).complete}
-        written = self.schema.actions(prompts, short)
-        actions = [replace(written.get(row, Action(kind)), **supplied[row]) for row, kind in enumerate(kinds)]
-        return [Decision(actions[row].to_json(), pointer_map=s.map.numpy()) for row, s in enumerate(advice)]
+    def recorded(self, steps: Sequence[Step]) -> Iterator[Read]:
+        encoded = self.engine.encoded(steps) if self.eyes else [None] * len(steps)
+        return map(Read, map(self._tokens, self.engine.senses.perceived(steps)), encoded)
 
-    def log_likelihoods(self, steps: Sequence[Encoded], gold: Gold) -> list[float]:
-        if not self.heads.points or gold.type not in self.types:
-            return super().log_likelihoods(steps, gold)
-        with self.steered(steps) as (prompts, _):
-            advice, scores = self.vote(prompts, self.heads.decoder_weight)
-        types = scores.log_softmax(-1)[:, self.types.index(gold.type)].tolist()
-        return [own + step.log_likelihood(gold) for own, step in zip(types, advice, strict=True)]
+    def _tokens(self, percept: Percept) -> Tokens:
+        nothing: dict[str, dict[str, Any]] = {
+            "history": {"history": (), "earlier": ()},
+            "sound": {"heard": None, "sound": Events._make(own[:0] for own in percept.sound)},
+            "clip": {"clip": Events._make(own[:0] for own in percept.clip)},
+        }
+        for part in self.settings.without:
+            percept = percept._replace(**nothing.get(part, {}))
+        return Tokens.of(percept)
+
+    def _features(self, step: Read) -> Features[np.ndarray]:
+        sight = self.eyes(step.encoded, step.tokens) if self.eyes else None
+        return features(step.tokens, sight, self.settings.without)
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
-        choose_heads(self.heads, self.engine, steps)
-        kept = self.survey(
-            steps, lambda s: (self.heads.trim(perceive(s, self.engine.shared)), self.channels(s))
-        )
-        percepts, channels = zip(*kept, strict=True)
-        dev_losses = self.fit_adapter(steps, channels, dev, optimise)
-        fit_heads(self.heads, steps, percepts, torch.stack(channels), self.settings.seed)
-        if dev:
-            self.eval()._settle(processes.share(dev))
-        self.heads.points &= self.settings.pointer and self.backbone.has_grid
-        return dev_losses
+        if self.eyes:
+            self._audition(self.eyes, steps)
+        examples, held = self._examples(steps), self._examples(dev)
+        self._use(usual_ways((own.answer.form for own in examples), (step.gold for step in steps)))
+        forms, trials = list(self.ways), list[fitting.Trial]()
+        folds = () if held else fitting.folds(examples, self.settings.seed)
+        for number, (some, others) in enumerate(folds, 1):
+            network = fitting.trained(some, forms, self.settings, optimise, f"trial-{number}")
+            trials += fitting.tried(network, self.ways, others)
+        self.network = fitting.trained(examples, forms, self.settings, optimise, "training")
+        trials += fitting.tried(self.network, self.ways, held)
+        self.doubt.fit_goals((own.tokens.percept.goal for own in examples), self.engine.senses.sentence)
+        if trials:
+            self.doubt.calibrate([trial.chance for trial in trials], [trial.right for trial in trials])
+        if unknown := [own.step for own in examples if own.answer.form.source == "written" and not self.eyes]:
+            note(
+                f"{len(unknown)} steps, such as {unknown[0]}, type text that is not in their goal, screen "
+                "or sound. A run stops at such a step; put the text in the goal"
+            )
+        fitting.report(trials)
+        return []
 
-    @torch.no_grad()
-    def _settle(self, dev: Sequence[Step]) -> None:
-        """Let the dev split say how far to trust the decoder beside the heads. Ties go to the heads."""
-        rows = []
-        for start in track(range(0, len(dev), BATCH), "Weighing on dev"):
-            steps = dev[start : start + BATCH]
-            touches = {row: step.gold.type for row, step in enumerate(steps) if step.gold.type in TOUCHES}
-            with self.steered(list(self.engine.encoded(steps, SENSES))) as (prompts, _):
-                advice, scores = self.vote(prompts, DECODER_WEIGHTS)
-                written = self.schema.actions(prompts, touches)
-            for row, step in enumerate(steps):
-                points = (peak(advice[row].map), written[row].point) if row in touches else (None, None)
-                right = [self.types[best] == step.gold.type for best in scores[:, row].argmax(-1)]
-                rows.append([*right, *(point is not None and hits(point, step.gold) for point in points)])
-        *by_weight, pointed, wrote = np.sum(processes.gather(rows), axis=0)
-        self.heads.decoder_weight.fill_(DECODER_WEIGHTS[np.argmax(by_weight)])
-        self.heads.points.fill_(bool(pointed >= wrote))
-        note(
-            f"On dev, the pointer hit {pointed} targets and written coordinates {wrote}; "
-            f"the decoder has {float(self.heads.decoder_weight):.0%} of the vote on the action type"
+    def _audition(self, eyes: Eyes, steps: Sequence[Step]) -> None:
+        touches = [step for step in steps if step.gold.type in AIMED]
+        own = processes.share(touches[:: 1 + len(touches) // AUDITIONS])
+        pairs = zip(own, track(self.recorded(own), "Choosing heads", len(own)), strict=True)
+        scores = [
+            eyes.audition(read.encoded, read.tokens, answer(read.tokens, step.gold))
+            for step, read in pairs
+            if read.encoded
+        ]
+        eyes.choose(processes.gather(scores))
+
+    def _examples(self, steps: Sequence[Step]) -> list[fitting.Example]:
+        kept = self.survey(steps, lambda read: (replace(read.tokens, past=[]), self._features(read)))
+        return [
+            fitting.Example(step, *own, answer(own[0], step.gold))
+            for step, own in zip(steps, kept, strict=True)
+        ]
+
+    def _use(self, ways: dict[Form, Point]) -> None:
+        self.ways, text = ways, json.dumps(list(ways.items()))
+        self.register_buffer("forms", torch.tensor(list(text.encode()), dtype=torch.uint8))
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        """The network's size depends on the forms of action that it was taught."""
+        if "forms" not in state_dict:
+            raise RuntimeError("there are no forms")
+        rows = json.loads(state_dict["forms"].numpy().tobytes())
+        self._use({Form._make((*form, tuple(heading))): (x, y) for (*form, heading), (x, y) in rows})
+        self.network = Network(len(self.ways), self.settings)
+        return super().load_state_dict(state_dict, strict, assign)
+
+    def _chances(self, step: Read) -> Chances:
+        batch = batched([self._features(step)])
+        return Chances(self.network(batch), batch, list(self.ways))
+
+    def decide(self, steps: Sequence[Read]) -> list[Decision]:
+        return list(map(self._decide, steps))
+
+    def _decide(self, step: Read) -> Decision:
+        tokens, chances, percept = step.tokens, self._chances(step), step.tokens.percept
+        action, chance = chances.best(0, tokens, list(self.ways.values()))
+        confidence, form = self.doubt(percept.goal, chance), chances.forms[int(chances.form.argmax())]
+        if form.source == "written" and step.encoded:
+            action = replace(action, text=self._write(step.encoded) + (form.text or ""))
+        elif form.source == "written":
+            confidence = min(confidence, LEAST)
+        sound = int(tokens.heard.sum()) + len(percept.sound.looks)
+        counts = (
+            len(percept.goal.spans),
+            len(tokens.past),
+            len(tokens.elements.texts),
+            sound,
+            len(percept.clip.looks),
         )
+        priorities, counted = (
+            dict(zip(CHANNELS, own, strict=True)) for own in (chances.scores.priorities[0].tolist(), counts)
+        )
+        return Decision(
+            action.to_json(),
+            priorities,
+            tokens.elements.painted(chances.pointing(0, tokens)[:, 0], MAP),
+            step.encoded.tokens if step.encoded else counted,
+            confidence,
+        )
+
+    def _write(self, step: Encoded) -> str:
+        backbone = self.engine.backbone
+        prompts = Prompts(backbone, self.engine.shared, [step], torch.zeros(1, 1, backbone.width))
+        return Schema(backbone).actions(prompts, {0: ActionType.INPUT})[0].text or ""
+
+    def log_likelihoods(self, steps: Sequence[Read], gold: Gold) -> list[float]:
+        def of(step: Read) -> float:
+            wanted = answer(step.tokens, gold)
+            if wanted.form not in self.ways or (gold.type in AIMED and not wanted.aims.any()):
+                return UNTAUGHT
+            return max(UNTAUGHT, float(self._chances(step).of([step.tokens], [wanted])))
+
+        return list(map(of, steps))

@@ -1,58 +1,120 @@
-"""Train the `focus` heads. They read only what the one pass kept, so the decoder never runs."""
+"""Train the network, and find out on held-out demonstrations how good it is."""
 
-import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from focusgui.core.actions import TOUCHES
+from focusgui.core.actions import Point
 from focusgui.core.episodes import Step
-from focusgui.engine.encode import Engine
-from focusgui.methods.focus.heads import Heads, head_scores
-from focusgui.methods.focus.percept import SENSES, Percept, perceive
+from focusgui.core.settings import Training
+from focusgui.methods.base import Examples, Optimise
+from focusgui.methods.focus.answers import Answer, Form
+from focusgui.methods.focus.choice import Chances
+from focusgui.methods.focus.features import Features, batched, padded
+from focusgui.methods.focus.network import Network
+from focusgui.methods.focus.tokens import Tokens
+from focusgui.scoring.rules import is_exact
 from focusgui.system import processes
-from focusgui.system.progress import track
+from focusgui.system.progress import note
 
-AUDITIONS = 150  # touches by which attention heads are chosen
-BATCH = 24
-UPDATES = 800  # within the limits below
-EPOCHS = 12, 40
-
-
-def choose_heads(heads: Heads, engine: Engine, steps: Sequence[Step]) -> None:
-    """Keep the attention heads that look at the gold boxes, so that all steps' attention fits in memory."""
-    touches = [row for row, step in enumerate(steps) if step.gold.type in TOUCHES]
-    own = processes.mine(len(steps))
-    sample = [steps[row] for row in touches[:: math.ceil(len(touches) / AUDITIONS) or 1] if row in own]
-    encoded = zip(track(engine.encoded(sample, SENSES), "Choosing heads", len(sample)), sample, strict=True)
-    scores = processes.gather([head_scores(perceive(e, engine.shared), step.gold) for e, step in encoded])
-    if scores:
-        heads.chosen.copy_(torch.stack(scores).sum(0).topk(len(heads.chosen)).indices.sort().values)
+FOLDS = 5
+TRIAL_STEPS = 400  # fewer demonstrations than this are tried in several folds, so that more are held out once
+LEAST_UPDATES = 24  # an epoch; a small dataset gets smaller batches
+MOST_NAMED = 8  # goals
 
 
-def fit_heads(
-    heads: Heads, steps: Sequence[Step], percepts: Sequence[Percept], channels: torch.Tensor, seed: int
-) -> None:
-    """This is quick, so each process does all of it."""
-    heads.reader.fit(percepts, channels, [step.gold.type for step in steps])
-    heads.fit_enter(percepts, [step.gold for step in steps])
-    per_epoch = math.ceil(len(steps) / BATCH)
-    epochs = min(max(round(UPDATES / per_epoch), EPOCHS[0]), EPOCHS[1])
-    groups = [{"params": part.parameters()} for part in (heads.reader, heads.pointer)]
-    optimiser = torch.optim.AdamW(groups, weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, [5e-3, 1e-2], epochs * per_epoch, pct_start=0.15
+class Example(NamedTuple):
+    step: Step
+    tokens: Tokens
+    features: Features[np.ndarray]
+    answer: Answer
+
+
+class Trial(NamedTuple):
+    step: Step
+    chance: float
+    right: bool
+
+
+def trained(
+    examples: Sequence[Example], forms: Sequence[Form], settings: Training, optimise: Optimise, stage: str
+) -> Network:
+    torch.manual_seed(settings.seed)
+    network = Network(len(forms), settings)
+    network.standardise([own.features for own in examples])
+    network.reader.progress.fit([(own.features, own.answer) for own in examples])
+    texts = [(own.tokens.words, own.tokens.elements.texts) for own in examples]
+    owned = {
+        (own.step.key[:2], text.lower())
+        for own, both in zip(examples, texts, strict=True)
+        for part in both
+        for text in part
+    }
+    episodes = Counter(text for _, text in owned)
+    rarities = [
+        [np.array([1 / episodes[text.lower()] for text in part], np.float32) for part in both]
+        for both in texts
+    ]
+
+    def losses(rows: Sequence[int]) -> Iterator[Tensor]:
+        # Steps of a batch lend each other names and cues, so one process takes it whole.
+        if processes.state().is_main_process:
+            _, tokens, features, answers = zip(*(examples[row] for row in rows), strict=True)
+            batch, (words, elements) = (
+                batched(features),
+                map(padded, zip(*(rarities[row] for row in rows), strict=True)),
+            )
+            yield Chances(network(batch, (words, elements)), batch, forms).losses(tokens, answers)
+
+    size = min(settings.batch, max(4, len(examples) // LEAST_UPDATES))
+    optimise(
+        network,
+        Examples(len(examples), losses, [1 + len(own.features.shown) for own in examples]),
+        None,
+        stage,
+        batch=size,
     )
-    orders = (np.random.default_rng([seed, epoch]).permutation(len(steps)) for epoch in range(epochs))
-    batches = [batch.tolist() for order in orders for batch in np.array_split(order, per_epoch)]
-    torch.manual_seed(seed)
-    heads.train()
-    for batch in track(batches, "Pointer and reader"):
-        golds = [steps[row].gold for row in batch]
-        heads.loss([percepts[row] for row in batch], channels[batch], golds).backward()
-        torch.nn.utils.clip_grad_norm_(heads.parameters(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
-    heads.eval()
+    return network.eval()
+
+
+def folds(examples: Sequence[Example], seed: int) -> Iterator[tuple[list[Example], list[Example]]]:
+    """What to train on, and what is held out."""
+    keys = sorted({own.step.key[:2] for own in examples})
+    order = np.random.default_rng(seed).permutation(len(keys))
+    for fold in range(min(FOLDS, len(keys), max(1, TRIAL_STEPS // len(examples))) if len(keys) > 2 else 0):
+        held = {keys[number] for number in order[fold::FOLDS]}
+        yield (
+            [own for own in examples if own.step.key[:2] not in held],
+            [own for own in examples if own.step.key[:2] in held],
+        )
+
+
+@torch.no_grad()
+def tried(network: Network, ways: dict[Form, Point], examples: Sequence[Example]) -> Iterator[Trial]:
+    for own in examples:
+        batch = batched([own.features])
+        action, chance = Chances(network(batch), batch, list(ways)).best(0, own.tokens, list(ways.values()))
+        yield Trial(own.step, chance, is_exact(action, own.step.gold))
+
+
+def report(trials: Sequence[Trial]) -> None:
+    if not trials:
+        note("With fewer than three demonstrations none can be held out, so there is no estimate")
+        return
+    episodes = [list(own) for _, own in groupby(trials, lambda trial: trial.step.key[:2])]
+    failed = [own[0].step.goal for own in episodes if not all(trial.right for trial in own)]
+    note(
+        f"Held out from training, {len(episodes) - len(failed)} of {len(episodes)} demonstrations were "
+        f"repeated without a mistake, and {sum(trial.right for trial in trials)} of their {len(trials)} steps"
+    )
+    if goals := [goal for goal, _ in Counter(failed).most_common(MOST_NAMED)]:
+        note(
+            "\n  ".join(
+                ["Record more demonstrations of goals like these:", *(f"{goal:.150}" for goal in goals)]
+            )
+        )

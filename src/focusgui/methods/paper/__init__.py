@@ -53,13 +53,9 @@ class Paper(Steered):
         yield Prompts(self.backbone, self.engine.shared, steps, residuals, self.settings.additive), named
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
-        return self.fit_adapter(steps, self.survey(steps, self.channels), dev, optimise)
-
-    def fit_adapter(
-        self, steps: Sequence[Step], channels: Sequence[Tensor], dev: Sequence[Step], optimise: Optimise
-    ) -> list[float]:
+        channels = self.survey(steps, self.channels)
         if isinstance(self.adapter, FocusAdapter):
-            self.adapter.standardise.fit(torch.stack(list(channels)))
+            self.adapter.standardise.fit(torch.stack(channels))
         held_out = self.examples(dev, self.survey(dev, self.channels))
         return optimise(self.adapter, self.examples(steps, channels), held_out)
 

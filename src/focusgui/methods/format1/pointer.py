@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from focusgui.core.actions import SCALE, Point
 from focusgui.core.episodes import Gold
-from focusgui.methods.focus.percept import Percept
+from focusgui.methods.format1.percept import Percept
 
 MIXES = 4  # learned weightings of the attention heads
 EVIDENCE = 2 * MIXES
@@ -71,12 +71,6 @@ def coverage(gold: Gold, rows: int, columns: int) -> Tensor:
 
     left, top, right, bottom = gold.box
     return along(top, bottom, gold.size[1], rows)[:, None] * along(left, right, gold.size[0], columns)
-
-
-def pointing_loss(logits: Tensor, gold: Gold) -> Tensor:
-    """Any cell in the box will do; a lighter term spreads the map over it, so that its peak is central."""
-    target, log_p = coverage(gold, *logits.shape).flatten(), logits.flatten().log_softmax(0)
-    return -(log_p + (target / target.max()).log()).logsumexp(0) - 0.5 * (target @ log_p)
 
 
 def peak(chances: Tensor) -> Point:

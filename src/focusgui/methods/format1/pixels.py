@@ -8,10 +8,6 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
-from focusgui.core.observation import Observation
-from focusgui.core.settings import Inputs
-from focusgui.senses import Sense
-
 GRIDS = ((96, 48), (68, 68), (48, 96))  # rows and columns of the fine grid, by the screen's shape
 INK_PIXELS = 10  # along the side of a fine cell
 MOTION = 10  # numbers in the summary: presence, travel (x, y), colour (3), extent (4)
@@ -55,13 +51,3 @@ def change(frames: Sequence[Image.Image], rows: int, columns: int) -> tuple[Tens
         [torch.ones(1), centres[-1] - centres[0], colour - colour.mean(), torch.stack(extent)]
     )
     return torch.stack([anywhere, moved[0], moved[-1]]), summary
-
-
-def _measure(seen: Observation, inputs: Inputs) -> dict[str, Tensor]:
-    maps, motion = change(
-        seen.clip.last(inputs.seconds).frames if seen.clip else (), *fine_grid(seen.screenshot)
-    )
-    return {"ink": ink(seen.screenshot).half(), "change": maps.half(), "motion": motion}
-
-
-SENSE = Sense("pixels 1", _measure)

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from focusgui.methods.focus.lexicon import SIZE, Place
+from focusgui.methods.format1.lexicon import SIZE, Place
+from focusgui.methods.format1.pixels import MOTION
+from focusgui.methods.format1.spectrum import SPECTRUM
 from focusgui.methods.paper.channels import Standardise
-from focusgui.senses.pixels import MOTION
-from focusgui.senses.spectrum import SPECTRUM
 
 KINDS = 3  # of cue: a sound, a motion, a spoken word
 DOUBT = 7.0  # the log-odds against waiting that a part's words must overcome
@@ -31,15 +31,6 @@ class Memory(nn.Module):
         self.standardise = Standardise(width)
         self.register_buffer("prototypes", torch.zeros(SIZE, width))
         self.register_buffer("agreement", torch.zeros(SIZE))
-
-    def fit(self, cues: Tensor, due: Tensor, acted: Tensor) -> None:
-        self.standardise.fit(cues[cues.any(1)])
-        units, weights = self._unit(cues[acted]), due[acted]
-        sums, count = weights.T @ units, weights.sum(0)
-        self.prototypes.copy_(F.normalize(sums, dim=1))
-        # The mean cosine between pairs of a word's cues, shrunk where it has few.
-        pairs = sums.square().sum(1) - weights.T.square() @ units.square().sum(1)
-        self.agreement.copy_(pairs / (count * (count + 1) + 2))
 
     def forward(self, cues: Tensor, due: Tensor) -> Tensor:
         """Each step's cosine to the cue of its most telling word that is due, (B,)."""
@@ -65,25 +56,6 @@ class Trigger(nn.Module):
         due, echo = _stacked(places)
         come, hold = _decide(due, self._matches(due, echo, sounds, motions), self.awaits, self.threshold)
         return 2 * come - 1, hold
-
-    def fit(self, places: Sequence[Place], sounds: Tensor, motions: Tensor, waits: Tensor) -> None:
-        due, echo = _stacked(places)
-        self.sound.fit(sounds, due, ~waits)
-        self.motion.fit(motions, due, ~waits)
-        matches = self._matches(due, echo, sounds, motions)
-        awaits = torch.zeros(SIZE, 1 + KINDS, requires_grad=True)
-        threshold = torch.full((KINDS,), 0.5, requires_grad=True)
-        optimiser = torch.optim.Adam([{"params": [awaits]}, {"params": [threshold]}])
-        for rate in torch.linspace(0.1, 0.001, 500).tolist():
-            optimiser.param_groups[0]["lr"], optimiser.param_groups[1]["lr"] = rate, rate / 20
-            optimiser.zero_grad()
-            _, hold = _decide(due, matches, awaits, threshold)
-            loss = F.binary_cross_entropy(hold, waits.float(), reduction="sum")
-            (loss + 0.1 * awaits.square().sum()).backward()
-            optimiser.step()
-            awaits.data.clamp_(min=0)
-        self.awaits.copy_(awaits.detach())
-        self.threshold.copy_(threshold.detach())
 
     def _matches(self, due: Tensor, echo: Tensor, sounds: Tensor, motions: Tensor) -> Tensor:
         return torch.stack([self.sound(sounds, due), self.motion(motions, due), echo], 1)

@@ -9,12 +9,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from focusgui.core.media import latest
+from focusgui.core.observation import Observation
 from focusgui.core.prompt import UserText, user_text
 from focusgui.engine.attention import Past
 from focusgui.engine.encoder import Encoded
-from focusgui.senses import pixels, spectrum
+from focusgui.methods.format1 import pixels, spectrum
 
-SENSES = pixels.SENSE, spectrum.SENSE
 LEAST_GAZE = -20  # log attention; below this it is all the same
 MAX_WORDS = 160  # of the goal, and again of the transcript
 # Chinese and Japanese have no spaces, so each character is a word. So is each punctuation mark.
@@ -69,8 +70,7 @@ class Percept:
         return self.heard[:, None] == self.heard
 
 
-def perceive(step: Encoded, shared: Past) -> Percept:
-    """`step` was encoded with SENSES."""
+def perceive(step: Encoded, shared: Past, seen: Observation, seconds: float) -> Percept:
     text = user_text(*step.words)
     spans = find_words(text)
     pooling = word_pooling(spans, step.offsets)
@@ -78,7 +78,11 @@ def perceive(step: Encoded, shared: Past) -> Percept:
     layers = (layer.half().float().clamp(min=LEAST_GAZE) for layer in step.gaze(shared, rows))
     gaze = torch.cat([pooling[:, rows] @ layer for layer in layers]).half().unflatten(-1, step.grid.shape)
     words = torch.tensor(list(map(ord, text.text))), torch.tensor(spans), word_marks(text, spans)
-    return Percept(*words, gaze, **step.sensed, verbs=history_verbs(step.words.history))
+    frames = seen.clip.last(seconds).frames if seen.clip else ()
+    change, motion = pixels.change(frames, *pixels.fine_grid(seen.screenshot))
+    heard = spectrum.summarise(None if seen.sound is None else latest(seen.sound, seconds))
+    sensed = pixels.ink(seen.screenshot).half(), change.half(), motion, heard
+    return Percept(*words, gaze, *sensed, history_verbs(step.words.history))
 
 
 def find_words(text: UserText) -> list[Span]:

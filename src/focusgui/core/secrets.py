@@ -7,7 +7,7 @@ from focusgui.core.errors import DeviceError, FocusError
 
 UNNAMED = "password"  # stands for whatever was typed into a secret field and was given no name
 NAME = r"[A-Za-z0-9_-]+"
-_MENTION = re.compile(rf"<secret:({NAME})>")
+MENTION = re.compile(rf"<secret:({NAME})>")
 
 
 def mention(name: str) -> str:
@@ -26,14 +26,14 @@ class Secrets:
     def hide(self, text: str) -> str:
         names = {value: name for name, value in self.values.items()}
         # A mention is skipped whole, since a name may hold a value.
-        pattern = "|".join([_MENTION.pattern, *map(re.escape, sorted(names, key=len, reverse=True))])
+        pattern = "|".join([MENTION.pattern, *map(re.escape, sorted(names, key=len, reverse=True))])
         return re.sub(pattern, lambda found: found[0] if found[1] else mention(names[found[0]]), text)
 
     def reveal(self, text: str) -> str:
-        for name in _MENTION.findall(text):
+        for name in MENTION.findall(text):
             if name not in self.values:
                 raise DeviceError(f"there is no secret named {name}; give it with --secret {name}")
-        return _MENTION.sub(lambda found: self.values[found[1]], text)
+        return MENTION.sub(lambda found: self.values[found[1]], text)
 
     def begun_in(self, typed: str) -> bool:
         """Whether so much of a secret has been typed that the rest should not be shown."""

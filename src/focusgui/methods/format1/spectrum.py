@@ -7,10 +7,7 @@ import torch
 from torch import Tensor
 from transformers.audio_utils import mel_filter_bank
 
-from focusgui.core.media import SAMPLE_RATE, Sound, latest
-from focusgui.core.observation import Observation
-from focusgui.core.settings import Inputs
-from focusgui.senses import Sense
+from focusgui.core.media import SAMPLE_RATE, Sound
 
 BANDS = 16
 SPECTRUM = 5 * BANDS
@@ -32,10 +29,3 @@ def summarise(sound: Sound | None) -> Tensor:
     return torch.cat(
         [levels.amax(1), levels.mean(1), steps.relu().amax(1), (-steps).relu().amax(1), steps.abs().mean(1)]
     )
-
-
-def _measure(seen: Observation, inputs: Inputs) -> dict[str, Tensor]:
-    return {"spectrum": summarise(None if seen.sound is None else latest(seen.sound, inputs.seconds))}
-
-
-SENSE = Sense("spectrum 1", _measure)

@@ -1,0 +1,183 @@
+"""A step through the senses. Each result is kept by its own content and version, in the store."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from PIL import Image
+
+from focusgui.backbones.base import Backbone
+from focusgui.backbones.lite import Lite
+from focusgui.core.episodes import Step
+from focusgui.core.media import Clip, Sound, audible, latest, read_image
+from focusgui.core.observation import REMEMBERED, Observation
+from focusgui.datasets.steps import read_media, readers
+from focusgui.engine.store import Store
+from focusgui.senses.clip import REGION, regions
+from focusgui.senses.meaning import Sentence, phrases, sentence
+from focusgui.senses.screen import read_screen
+from focusgui.senses.sound import STRETCH, stretches
+from focusgui.system.files import digest
+from focusgui.system.threads import ahead
+
+VERSIONS = {"words": 2, "screen": 3, "sound": 1, "clip": 1}  # raise one with any change to what it measures
+RUN = 8  # steps
+Arrays = dict[str, np.ndarray]
+
+
+class Seen(NamedTuple):
+    """A screen's E elements, as `read_screen` describes them."""
+
+    size: np.ndarray
+    unit: np.ndarray
+    texts: list[str]
+    edges: list[list[float]]
+    kinds: np.ndarray
+    lines: np.ndarray
+    boxes: np.ndarray
+    looks: np.ndarray
+    meanings: np.ndarray
+    rules: np.ndarray
+
+
+class Events(NamedTuple):
+    """Stretches of a sound, or regions of a clip."""
+
+    looks: np.ndarray
+    ago: np.ndarray
+    boxes: np.ndarray
+
+
+class Percept(NamedTuple):
+    goal: Sentence
+    screen: Seen
+    history: tuple[str, ...]
+    earlier: tuple[Seen, ...]  # the screens that the last of those actions were taken on
+    heard: Sentence | None
+    sound: Events
+    clip: Events
+
+
+def _nothing(width: int) -> Arrays:
+    return Events(*(np.zeros((0, columns), np.float32) for columns in (width, 2, 4)))._asdict()
+
+
+class Senses:
+    def __init__(self, frozen: Backbone | Lite, store: Store) -> None:
+        self.frozen, self.inputs, self.store = frozen, frozen.inputs, store
+        self._recent = LRUCache[str, dict[str, torch.Tensor]](4 * REMEMBERED)
+        self._locks = [threading.Lock() for _ in range(257)]  # so that nothing is measured twice at once
+        self._hearing = threading.Lock()
+
+    def perceive(self, seen: Observation) -> Percept:
+        """Nothing of a live step goes to the store."""
+
+        def screen(image: Image.Image) -> Seen:
+            content = hashlib.sha256(f"{image.mode} {image.size}".encode() + image.tobytes()).hexdigest()
+            return _seen(self._kept("screen", content, partial(self._screen, image, live=True), False))
+
+        sound = self._sound(seen.sound)
+        return Percept(
+            self.sentence(seen.goal, False),
+            screen(seen.screenshot),
+            seen.history,
+            tuple(map(screen, seen.earlier[-min(len(seen.history), REMEMBERED) :] if seen.history else ())),
+            *self._heard(sound, False),
+            Events(**self._clip(seen.clip)),
+        )
+
+    def perceived(self, steps: Iterable[Step]) -> Iterator[Percept]:
+        """What `perceive` gives for recorded steps. A thread takes a run, since neighbours are alike."""
+        steps, threads = iter(steps), torch.get_num_threads()
+        runs = iter(lambda: list(islice(steps, RUN)), [])
+        return chain.from_iterable(
+            ahead(lambda run: list(map(self._recorded, run)), runs, 2 * threads, threads)
+        )
+
+    def _recorded(self, step: Step) -> Percept:
+        def kept(
+            sense: str, name: str | None, read: Callable[..., Any], measure: Callable[..., Arrays]
+        ) -> Arrays:
+            if not name:
+                return measure(None)
+            content = " ".join(map(str, (*budgets[sense], read_media(step, name, digest))))
+            return self._kept(sense, content, lambda: measure(read_media(step, name, read)), True)
+
+        inputs, (_, read_clip, read_sound) = self.inputs, readers(self.inputs)
+        budgets = {
+            "screen": (),
+            "sound": (inputs.seconds, inputs.whisper),
+            "clip": (inputs.seconds, inputs.frame_pixels),
+        }
+        *earlier, screen = (
+            _seen(kept("screen", name, read_image, self._screen)) for name in (*step.earlier, step.screenshot)
+        )
+        return Percept(
+            self.sentence(step.goal),
+            screen,
+            step.history,
+            tuple(earlier),
+            *self._heard(kept("sound", step.audio or step.video, read_sound, self._sound), True),
+            Events(**kept("clip", step.video, read_clip, self._clip)),
+        )
+
+    def _kept(self, sense: str, content: str, measure: Callable[[], Arrays], stored: bool) -> Arrays:
+        key = hashlib.sha256(f"{sense} {VERSIONS[sense]} {content}".encode()).hexdigest()
+        with self._locks[hash(key) % len(self._locks)]:
+            found = self.store.get(key) if stored else self._recent.get(key)
+            if found is None:
+                found = {name: torch.tensor(array) for name, array in measure().items()}
+                self.store.put(key, found) if stored else self._recent.update({key: found})
+        return {name: tensor.numpy() for name, tensor in found.items()}
+
+    def sentence(self, text: str, stored: bool = True) -> Sentence:
+        def measure() -> Arrays:
+            return {name: own for name, own in sentence(text)._asdict().items() if name != "text"}
+
+        return Sentence(text, **self._kept("words", text, measure, stored))
+
+    def _screen(self, image: Image.Image, live: bool = False) -> Arrays:
+        screen = read_screen(image, torch.get_num_threads() if live else 1)
+        texts = [element.text for element in screen.elements]
+        return {
+            "size": np.array(screen.size),
+            "unit": np.array(screen.unit),
+            "text": _packed([texts, [element.edges for element in screen.elements]]),
+            "kinds": np.array([element.kind for element in screen.elements], int),
+            "lines": np.array([element.line for element in screen.elements], int),
+            "boxes": np.array([element.box for element in screen.elements], np.float32).reshape(-1, 4),
+            "looks": screen.looks.astype(np.float16),
+            "meanings": phrases(texts, together=live),
+            "rules": screen.rules,
+        }
+
+    def _sound(self, sound: Sound | None) -> Arrays:
+        if sound is None or not audible(sound := latest(sound, self.inputs.seconds)):
+            return {"text": _packed("")} | _nothing(STRETCH)
+        looks, ago = stretches(sound)
+        with self._hearing:
+            text = self.frozen.ears.listen(sound).transcript if len(looks) and self.frozen.ears else ""
+        return {"text": _packed(text), "looks": looks, "ago": ago, "boxes": np.zeros((0, 4))}
+
+    def _heard(self, arrays: Arrays, stored: bool) -> tuple[Sentence | None, Events]:
+        text = json.loads(arrays.pop("text").tobytes())
+        return self.sentence(text, stored) if text else None, Events(**arrays)
+
+    def _clip(self, clip: Clip | None) -> Arrays:
+        return Events(*regions(clip.last(self.inputs.seconds)))._asdict() if clip else _nothing(REGION)
+
+
+def _seen(arrays: Arrays) -> Seen:
+    texts, edges = json.loads(arrays.pop("text").tobytes())
+    return Seen(texts=texts, edges=edges, **arrays)
+
+
+def _packed(value: object) -> np.ndarray:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)

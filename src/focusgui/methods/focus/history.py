@@ -1,0 +1,50 @@
+"""Past actions, each with what it touched on the screen that it was taken on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from focusgui.core.actions import SCALE, Action, ActionType, read_history
+from focusgui.engine.sensing import Percept
+from focusgui.methods.focus.elements import Elements
+from focusgui.methods.focus.spelling import Runs
+
+IDLE = ActionType.NONE, ActionType.SCROLL, ActionType.HOVER  # these get no part of a goal done
+
+
+class Past(NamedTuple):
+    action: Action | None  # None for one in words that we do not know
+    text: str  # that was typed, or else touched
+    on: Elements | None
+    touched: int | None
+
+    @property
+    def idle(self) -> bool:
+        return self.action is not None and self.action.type in IDLE
+
+    def box(self, now: Elements) -> np.ndarray | None:
+        """Where it touched, in the present screen's units."""
+        if self.on and self.touched is not None:
+            return self.on.boxes[self.touched] * self.on.screen.unit / now.screen.unit
+        point = _aim(self.action, now)
+        return None if point is None else np.concatenate([point - 0.4, point + 0.4])
+
+
+def _aim(action: Action | None, elements: Elements) -> np.ndarray | None:
+    if action and action.point and not (action.by or action.end):
+        return np.array(action.point) / SCALE * elements.size
+    return None
+
+
+def recall(percept: Percept, runs: Runs) -> list[Past]:
+    unknown, past = [None] * (len(percept.history) - len(percept.earlier)), list[Past]()
+    for line, screen in zip(percept.history, [*unknown, *percept.earlier], strict=True):
+        action = read_history(line)
+        on = touched = None
+        # The last screen also shows what is new on this one.
+        if screen and (len(past) == len(percept.history) - 1 or (action and action.point and not action.by)):
+            on = Elements.of(screen, percept.goal, runs)
+            touched = None if (point := _aim(action, on)) is None else on.at(point)
+        text = on.called(touched) if on and touched is not None else ""
+        past.append(Past(action, (action and action.text) or text, on, touched))
+    return past

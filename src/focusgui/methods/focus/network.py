@@ -1,0 +1,190 @@
+"""The one trained model. It reads the goal, weighs the channels, and scores each form, element and word.
+
+Most of it is products of what a step asks for and what a token is. Deeper networks memorised screens instead.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from focusgui.core.settings import Training
+from focusgui.methods.focus.features import (
+    CHANGES,
+    CUE,
+    ELEMENT,
+    HISTORY,
+    NAME,
+    RARITY,
+    STATE,
+    TIES,
+    TOUCHES,
+    USED,
+    Features,
+)
+from focusgui.methods.focus.layers import NEVER, Blank, D, StepDropout, softly_most, swapping
+from focusgui.methods.focus.progress import OFFSETS
+from focusgui.methods.focus.reader import SHORT, Reader, Reading
+from focusgui.methods.focus.relations import TEXT
+from focusgui.methods.focus.waiting import Waiting
+from focusgui.senses.meaning import WIDTH
+
+CHANNELS = ("goal", "history", "screen", "sound", "clip")
+LINKS = 3 * TIES + TOUCHES + CHANGES
+THING = 3 * NAME + ELEMENT + LINKS
+SCENE = NAME + ELEMENT
+CONTEXT = 2 * WIDTH + len(OFFSETS) + STATE + HISTORY + SCENE
+# Before any training, each tie to a word speaks for a target by this much.
+LIKELY = torch.tensor([{"quotes": 2.0, "shares": 0.0}.get(name, 1.0) for name in TEXT])
+Rarities = tuple[Tensor, Tensor]  # of words (B, W) and elements (B, E): 1 over the episodes that have each
+
+
+class Scores(NamedTuple):
+    waits: Tensor  # (B, 2): the log probabilities of waiting and of acting
+    forms: Tensor  # (B, forms)
+    targets: Tensor  # (B, E, 3): as an aimed action's element, as any other's place, and as a drag's end
+    offsets: Tensor  # (B, E, 2, 3): whether the start and the end are off the element, and where
+    words: Tensor  # (B, W, 3): as a text's first, last and any token
+    phrases: Tensor  # (B, E, 3): likewise
+    focus: Tensor  # (B, W): as the target's name
+    false_starts: Tensor  # (B,)
+    priorities: Tensor  # (B, channels)
+
+
+class Priorities(nn.Module):
+    """Algorithm 1 of the paper, over our channels. The goal is the decision's reference."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.channels = nn.ModuleList(Blank(width, D, 0.2) for width in widths)
+        self.embeddings = nn.Parameter(torch.randn(len(widths), D))
+        self.reference, self.score = Blank(widths[0], D, 3), nn.Linear(D, 1, bias=False)
+
+    def forward(self, summaries: Sequence[Tensor], present: Tensor) -> Tensor:
+        channels = torch.stack([own(x) for own, x in zip(self.channels, summaries, strict=True)], 1)
+        scores = self.score((channels + self.embeddings + self.reference(summaries[0])[:, None]).tanh())
+        return scores[..., 0].masked_fill(~present, NEVER).softmax(-1)
+
+
+class Network(nn.Module):
+    usual_words: Tensor
+    usual_cues: Tensor
+    cue_scales: Tensor
+
+    def __init__(self, forms: int, settings: Training) -> None:
+        super().__init__()
+        self.weighs, self.drop = "priorities" not in settings.without, StepDropout(settings.dropout)
+        self.register_buffer("usual_words", torch.zeros(2, WIDTH))  # alone, and in context
+        self.register_buffer("usual_cues", torch.zeros(3, CUE))  # by kind
+        self.register_buffer("cue_scales", torch.zeros(3, CUE))
+        self.reader, self.waiting = Reader(settings.dropout), Waiting(LINKS + SCENE, settings.dropout)
+        self.priorities = Priorities((WIDTH, HISTORY, SCENE, CUE, CUE))
+        self.wanted, self.always = Blank(CONTEXT, THING, 0.2), Blank(LINKS, 1, 10)
+        self.always.weight.data[0, : len(TEXT)] = LIKELY / self.always.pace
+        self.thing, self.step = Blank(THING, D, 0.5), Blank(CONTEXT, D, 0.5)
+        self.biases = nn.Parameter(0.5 * torch.randn(2, D))
+        self.wish, self.judge = nn.Linear(D, D), nn.Linear(D, 12)
+        self.asked, self.mixed = Blank(CONTEXT, forms, 3), nn.Linear(D, forms)
+        self.seen, self.cued = Blank(NAME, forms, 10), Blank(2 * CUE, forms, 10)
+
+    def standardise(self, steps: Sequence[Features[np.ndarray]]) -> None:
+        for row, name in enumerate(("alone", "in_context")):
+            sums = sum(getattr(step, name).sum(0, np.float32) for step in steps)
+            self.usual_words[row] = torch.tensor(sums / max(1, sum(len(step.sides) for step in steps)))
+        for kind in (1, 2):
+            if len(
+                own := torch.tensor(np.concatenate([step.cues[step.kinds == kind] for step in steps])).float()
+            ):
+                # The last four are when it came, and its kind.
+                self.usual_cues[kind, :-2] = own.mean(0)[:-2]
+                self.cue_scales[kind] = torch.cat(
+                    [0.3 / (own.std(0, correction=0)[:-4] + 0.1), torch.tensor([0.3, 0.3, 1, 1])]
+                )
+
+    def _centred(self, batch: Features[Tensor], rare: Rarities | None) -> Features[Tensor]:
+        def less(own: Tensor, usual: Tensor) -> Tensor:
+            return (own - usual) * own.any(-1, keepdim=True)
+
+        word, context = self.usual_words
+        alone, in_context, names = (
+            less(batch.alone, word),
+            less(batch.in_context, context),
+            less(batch.names, word @ SHORT),
+        )
+        if rare:
+            words, elements = map(swapping, rare)
+            alone, in_context, names = words(alone), words(in_context), elements(names)
+        cues = (batch.cues - self.usual_cues[batch.kinds]) * self.cue_scales[batch.kinds]
+        return batch._replace(
+            alone=alone, in_context=in_context, names=names, whole=less(batch.whole, word), cues=cues
+        )
+
+    def forward(self, given: Features[Tensor], rare: Rarities | None = None) -> Scores:
+        batch = self._centred(given, rare)
+        reading = self.reader(batch, *self.reader.progress(given))
+        root = batch.shown.sum(1, keepdim=True).clamp(min=1).sqrt()
+        scene = 2 * torch.cat([batch.names.sum(1), batch.elements.sum(1) / root], -1) / root
+        members = batch.kinds[:, None] == torch.tensor([[1], [2]])
+        cues = members.float() @ batch.cues / members.sum(2, keepdim=True).clamp(min=1)  # (B, 2, CUE)
+
+        sounding = members[:, 0].any(1) | (batch.sides == 2).any(1)
+        present = [
+            torch.ones_like(sounding),
+            batch.acted[:, 1] > 0,
+            (batch.shown > 0).any(1),
+            sounding,
+            members[:, 1].any(1),
+        ]
+        summaries = reading.now + 0.3 * reading.whole, batch.history, scene, *cues.unbind(1)
+        priorities = self.priorities(summaries, there := torch.stack(present, 1))
+        priorities = priorities if self.weighs else there / there.sum(1, keepdim=True)
+        # From here on, each channel is heard only as loudly as its priority.
+        gains = (priorities / priorities.amax(1, keepdim=True))[..., None]
+        of_goal, of_history, of_screen, of_sound, of_clip = gains.unbind(1)
+        history, scene = batch.history * torch.where(there[:, 1:2], of_history, 1), scene * of_screen
+        asks = [reading.now * of_goal, reading.whole * of_goal, 2 * reading.left, batch.state, history, scene]
+        context = self.drop(torch.cat(asks, -1))
+        step = F.gelu(self.step(context) + self.biases[0])
+
+        cue, roles = self.waiting.cue(batch, reading, of_sound, of_clip), self.reader.choose(reading, history)
+        focus = roles[..., 0] + 3 * reading.sides * (cue.come.detach() / 2 + 0.5).tanh()
+        links = [
+            _tied(batch, reading, focus, of_goal, of_sound),
+            batch.touches * of_history[:, None],
+            batch.changes * of_clip[:, None],
+        ]
+        linked = torch.cat(links, -1)
+        labels = F.pad(batch.names, (0, 0, 0, 1))[
+            torch.arange(len(step))[:, None, None], batch.labels
+        ].flatten(2)
+        things = torch.cat(
+            [self.drop(torch.cat([batch.names, 0.7 * labels, batch.elements], -1)), linked], -1
+        )
+        hidden = F.gelu(self.thing(things) + self.biases[1] + self.wish(step)[:, None])
+        targets, offsets, phrases = self.judge(hidden).split([3, 6, 3], -1)
+        targets = targets + F.pad(things @ self.wanted(context)[..., None] + self.always(linked), (0, 2))
+
+        absent = batch.shown[..., None] == 0
+        seen = self.seen(batch.names).masked_fill(absent, 0).amax(1).relu() * of_screen
+        forms = self.asked(context) + self.mixed(step) + seen + self.cued((cues * gains[:, 3:]).flatten(1))
+        waits, false_starts = self.waiting(
+            cue, reading, history, torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1)
+        )
+        words = roles[..., 1:] + (batch.sides == 2)[..., None] * (of_sound[:, None] + 1e-3).log()
+        targets, offsets = targets.masked_fill(absent, NEVER), offsets.unflatten(-1, (2, 3))
+        return Scores(waits, forms, targets, offsets, words, 3 * phrases - 2, focus, false_starts, priorities)
+
+
+def _tied(
+    batch: Features[Tensor], reading: Reading, focus: Tensor, of_goal: Tensor, of_sound: Tensor
+) -> Tensor:
+    """(B, E, 3 TIES): each element's ties to the words in focus, to rare unused ones, and to due ones."""
+    goal, rarity = (batch.sides == 1) * of_goal, batch.words[..., RARITY]
+    focused = focus.sigmoid() * (goal + (batch.sides == 2) * of_sound)
+    words = torch.stack(
+        [focused, goal * rarity * (1 - 0.7 * batch.words[..., USED]), goal * rarity * reading.due], -1
+    )
+    return softly_most(batch.ties.flatten(1, 2), words).view(*batch.ties.shape[:3], -1).mT.flatten(2)

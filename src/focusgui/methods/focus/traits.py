@@ -1,0 +1,98 @@
+"""What is true of each token by itself: how it is written, how large it is, where it stands in its list."""
+
+import numpy as np
+
+from focusgui.methods.focus.relations import Matrices
+from focusgui.methods.focus.spelling import FAINTLY, Runs, fold
+from focusgui.methods.focus.tokens import Tokens
+from focusgui.senses.meaning import Sentence
+from focusgui.senses.screen import Kind
+
+OF_WORD, OF_ELEMENT = 19, 48
+QUOTES = '"“”«»「」『』《》'
+BELLS = 8  # across the screen, and down it
+
+
+def of_words(tokens: Tokens) -> np.ndarray:
+    """(words, OF_WORD). The last says how well a word of the goal was heard."""
+    columns = [
+        np.column_stack(
+            [own.rarity, _in_quotes(own), _ends(len(own.spans)), np.exp(-np.arange(len(own.spans))[::-1] / 3)]
+        )
+        for own in tokens.sentences
+    ]
+    words, echo = tokens.words, np.zeros(len(tokens.words))
+    if heard := tokens.percept.heard:
+        echo[~tokens.heard] = (
+            Runs(heard.words).quoted(list(map(fold, tokens.percept.goal.words)), FAINTLY).max(1, initial=0)
+        )
+    lengths = _one_hot(np.array([len(word) - 1 for word in words], int), 5)
+    return np.column_stack([_spelling(words), lengths, np.concatenate(columns), tokens.heard, echo])
+
+
+def of_elements(tokens: Tokens, repeats: Matrices) -> np.ndarray:
+    """(elements, OF_ELEMENT)."""
+    elements, kin = tokens.elements, repeats["kin"]
+    x, y = elements.centres.T[..., None]
+    beside, stacked = kin & (np.abs(y - y.T) < 0.4), kin & (np.abs(y - y.T) >= 0.4)
+    places = (elements.centres / elements.size)[..., None] - np.linspace(0, 1, BELLS)
+    return np.column_stack(
+        [
+            0.7 * np.exp(-np.square(places * BELLS)).reshape(-1, 2 * BELLS),
+            _one_hot(elements.kinds, len(Kind)),
+            _spelling(elements.texts),
+            np.log(elements.sides + 0.3) / 2,
+            elements.sides[:, 1] > 4,
+            elements.share < 0.8,
+            np.log1p(repeats["twin"].sum(1)) / 2,
+            _one_hot((stacked & (y > y.T)).sum(1), 6),
+            _one_hot((beside & (x > x.T)).sum(1), 5),
+            ~(stacked & (y < y.T)).any(1),
+            ~(beside & (x < x.T)).any(1),
+            elements.labels >= 0,
+            novelty(tokens),
+        ]
+    )
+
+
+def novelty(tokens: Tokens) -> np.ndarray:
+    """(elements, 2): whether each was missing from the last screen, and from its place on that screen."""
+    elements = tokens.elements
+    if not (tokens.past and (before := tokens.past[-1].on)):
+        return np.zeros((len(elements.texts), 2), bool)
+    same = elements.twins(before)
+    shift = np.abs(elements.centres[:, None] - before.centres * before.screen.unit / elements.screen.unit)
+    return ~np.column_stack([same.any(1), (same & (shift.max(2) < 0.5)).any(1)])
+
+
+def _spelling(texts: list[str]) -> np.ndarray:
+    rows = [
+        [
+            bool(text),
+            text[:1].isupper(),
+            any(map(str.isdigit, text)),
+            text.isdigit(),
+            bool(text) and not any(map(str.isalnum, text)),
+            np.log1p(len(text)) / 3,
+            " " in text,
+        ]
+        for text in map(str.strip, texts)
+    ]
+    return np.array(rows).reshape(-1, 7)
+
+
+def _in_quotes(sentence: Sentence) -> np.ndarray:
+    """An apostrophe inside a word is no quote."""
+    around = (list(f" {sentence.text} "[start : start + 3]) for start, _ in sentence.spans)
+    marks = np.array(
+        [own in QUOTES or (own in "'‘’" and not (a + b).isalpha()) for a, own, b in around], bool
+    )
+    return (marks.cumsum() % 2 == 1) & ~marks
+
+
+def _ends(count: int) -> np.ndarray:
+    return np.arange(count)[:, None] == [0, count - 1]
+
+
+def _one_hot(numbers: np.ndarray, count: int) -> np.ndarray:
+    return np.eye(count)[numbers.clip(0, count - 1)]

@@ -1,0 +1,105 @@
+"""What words mean, in any of 50 languages, by a small sentence encoder."""
+
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from torch import Tensor
+from torch.nn import functional as F
+
+from focusgui.core.errors import FocusError, explain
+
+MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"  # adapters are tied to these weights
+WIDTH = 384
+MIDDLE = 6  # the layer in which a word knows its sentence, and is still itself
+PHRASE_PIECES, TEXT_PIECES = 11, 500  # the most that is read of each
+MOST_WORDS = 200  # of a goal or a transcript
+# Chinese and Japanese have no spaces, so each character is a word. So is each punctuation mark.
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
+
+
+class Sentence(NamedTuple):
+    text: str
+    spans: np.ndarray  # (words, 2): each word's characters
+    whole: np.ndarray  # (WIDTH,)
+    alone: np.ndarray  # (words, WIDTH): in the same space as `whole`, and as the phrases on a screen
+    in_context: np.ndarray  # (words, WIDTH)
+    rarity: np.ndarray  # (words,): about 0 for "the", and 1 for a name
+
+    @property
+    def words(self) -> list[str]:
+        return [self.text[start:stop] for start, stop in self.spans]
+
+
+_known, _lock = LRUCache[str, np.ndarray](20_000), threading.Lock()
+
+
+def _encoder() -> tuple[Any, Any]:
+    with _lock:  # threads must not load it twice
+        return _loaded()
+
+
+@cache
+def _loaded() -> tuple[Any, Any]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+    from transformers import BertModel
+
+    try:
+        tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json", revision=REVISION))
+        model = BertModel.from_pretrained(MODEL, revision=REVISION)
+    except (OSError, ValueError) as error:
+        raise FocusError(f"cannot load {MODEL}: {explain(error)}") from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(TEXT_PIECES)
+    return tokenizer, model.eval().requires_grad_(False)
+
+
+def phrases(texts: Sequence[str], together: bool = False) -> np.ndarray:
+    """(texts, WIDTH) unit vectors, in any case and without outer punctuation. Zero for no text.
+
+    `together` is faster, but then the last digits depend on which other texts are new.
+    """
+    plain = [re.sub(r"^\W+|\W+$", "", text.lower()) or text for text in map(_veiled, texts)]
+    with _lock:
+        found = {text: _known.get(text) if text else np.zeros(WIDTH, np.float16) for text in plain}
+    batches = defaultdict[object, dict[str, list[int]]](dict)  # by length, so that nothing is padded
+    for text in (text for text, vector in found.items() if vector is None):
+        *ids, end = _encoder()[0].encode(text).ids
+        batches[len(ids[:PHRASE_PIECES]) if together else text][text] = [*ids[:PHRASE_PIECES], end]
+    for batch in batches.values():
+        vectors = _unit(_encoder()[1](torch.tensor(list(batch.values()))).last_hidden_state.mean(1))
+        found.update(fresh := dict(zip(batch, vectors, strict=True)))
+        with _lock:
+            _known.update(fresh)
+    return np.array([found[text] for text in plain], np.float16).reshape(-1, WIDTH)
+
+
+def sentence(text: str) -> Sentence:
+    spans = np.array([found.span() for found in islice(WORD.finditer(text), MOST_WORDS)], int).reshape(-1, 2)
+    tokenizer, model = _encoder()
+    pieces = tokenizer.encode(_veiled(text))
+    layers = model(torch.tensor([pieces.ids]), output_hidden_states=True).hidden_states
+    starts, stops = np.array(pieces.offsets).T
+    own = torch.from_numpy((starts < spans[:, 1:]) & (stops > spans[:, :1])).float()  # (words, pieces)
+    surprise = own @ torch.tensor(pieces.ids).log1p()  # the vocabulary is in order of frequency
+    rarity = (1 - (-(surprise - 5).relu() / 6).exp()).numpy()
+    alone = phrases([text[start:stop] for start, stop in spans])
+    return Sentence(text, spans, _unit(layers[-1][0].mean(0)), alone, _unit(own @ layers[MIDDLE][0]), rarity)
+
+
+def _veiled(text: str) -> str:
+    """A long number may be a PIN, so only its length reaches a meaning, and thereby an adapter."""
+    return re.sub(r"\d{3,}", lambda number: "1" * len(number[0]), text)
+
+
+def _unit(vectors: Tensor) -> np.ndarray:
+    return F.normalize(vectors, dim=-1).half().numpy()
