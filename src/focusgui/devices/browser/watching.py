@@ -11,6 +11,7 @@ from focusgui.core.secrets import UNNAMED, mention
 from focusgui.devices.browser.events import Event
 from focusgui.devices.browser.hands import FORWARD, RELOAD
 from focusgui.devices.browser.pages import HELPERS, asks_for_secret, start_up
+from focusgui.devices.browser.retouch import DRAWN
 from focusgui.devices.browser.tab import Tab
 from focusgui.devices.browser.watcher import Watcher
 from focusgui.devices.browser.window import Window
@@ -39,6 +40,7 @@ class Watching:
             self.window.tab.page.context.on("page", self._opened)
             for tab in self.window.tabs:
                 await self._watch(tab)
+            await asyncio.sleep(DRAWN)  # each page reports itself as new, and until then a hover would show
         # The agent's pointer starts nowhere.
         await self.window.tab.page.mouse.move(-1, -1)
         await self.window.settle()

@@ -103,6 +103,7 @@
     // A modifier is the start of the coming action, and may draw a focus ring.
     focused && /^(Shift|Control|Alt|Meta)$/.test(key) ? travel.mark([focused]) : markChange(focused);
   });
+  page.on("focusout", ({ target }) => target.getBoundingClientRect && markChange(target));
   document.addEventListener("load", ({ target }) => markChange(target), true);
   page.on("pointerup wheel", (event) => {
     travel.lastDeed = Date.now();
