@@ -59,6 +59,7 @@ SWIPES: dict[ActionType, tuple[Point, Point]] = {
     ActionType.SWIPE_RIGHT: ((150, 500), (850, 500)),
 }
 POINTED = (*TOUCHES, ActionType.HOVER, ActionType.RIGHT_CLICK)  # each is aimed at one element
+IDLE = (ActionType.NONE, ActionType.SCROLL, ActionType.HOVER)  # these get no part of a goal done
 FARTHEST = 1000 * SCALE  # of one scroll
 _MODIFIER = "(?:Control|Alt|Shift|Meta)"
 _CHORD = rf"(?:{_MODIFIER}\+)*(?:[!-~]|[A-Z][A-Za-z0-9]+)"

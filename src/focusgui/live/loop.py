@@ -12,7 +12,7 @@ from typing import Any
 
 from PIL import Image
 
-from focusgui.core.actions import Action, ActionType
+from focusgui.core.actions import IDLE, Action, ActionType
 from focusgui.core.errors import DeviceError, FocusError, HandOver
 from focusgui.core.media import audible, differ
 from focusgui.core.observation import Observation
@@ -50,7 +50,6 @@ class Outcome(Enum):
         self.label, self.status = label, status
 
 
-_HARMLESS = ActionType.NONE, ActionType.SCROLL, ActionType.HOVER
 _ENDINGS = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}
 
 
@@ -147,9 +146,7 @@ def _doubt(turns: list[Turn], least: float) -> tuple[Outcome, str] | None:
     if confidence == 0 < least:
         return Outcome.UNSURE, "this goal is unlike any that the agent was taught"
     decisions = [turn.decision for turn in (turns if action.type in _ENDINGS else turns[-1:])]
-    chance = math.prod(
-        own.confidence or 0 for own in decisions if own.action and own.action.type not in _HARMLESS
-    )
+    chance = math.prod(own.confidence or 0 for own in decisions if own.action and own.action.type not in IDLE)
     if chance >= least:
         return None
     what = "that every step was right" if action.type in _ENDINGS else f"of {action.to_history()}"

@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusgui.core.actions import SCALE, Action, ActionType, read_history
+from focusgui.core.actions import IDLE, SCALE, Action, read_history
 from focusgui.engine.sensing import Percept
 from focusgui.methods.focus.elements import Elements
 from focusgui.methods.focus.spelling import Runs
-
-IDLE = ActionType.NONE, ActionType.SCROLL, ActionType.HOVER  # these get no part of a goal done
 
 
 class Past(NamedTuple):
