@@ -4,6 +4,7 @@ import io
 import time
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler
+from random import Random
 
 import numpy as np
 import pytest
@@ -13,8 +14,13 @@ import focusgui
 from focusgui import Action, ActionType, Browser, FocusError, Inputs
 from focusgui.core.actions import SWIPES
 from focusgui.core.media import audible
+from focusgui.core.secrets import Secrets
 from focusgui.datasets.steps import observe
+from focusgui.devices.browser.events import Event
 from focusgui.devices.browser.fence import Fence
+from focusgui.devices.browser.retouch import Retoucher
+from focusgui.devices.browser.watcher import Watcher
+from focusgui.devices.tape import Tape
 
 A = ActionType
 PAGE = """<!doctype html><meta charset=utf-8><body style="margin:0;height:3000px;width:2000px">
@@ -239,3 +245,17 @@ def test_run_drives_the_browser_from_the_command_line(cli, adapter, sites, tmp_p
 def test_a_page_that_is_not_there_is_named(tmp_path):
     with pytest.raises(FocusError, match="ERR_FILE_NOT_FOUND"):
         Browser((tmp_path / "gone.html").as_uri())
+
+
+def test_a_double_click_survives_a_pages_jittering_clock():
+    """A page's times are rounded to milliseconds, so a button may seem to come up before it went down."""
+    tape, picture = Tape(), io.BytesIO()
+    Image.new("RGB", (64, 64)).save(picture, "JPEG")
+    tape.add_frame(picture.getvalue())
+    for seed in range(50):
+        rng, now = Random(seed), time.monotonic()
+        watcher = Watcher((64, 64), Retoucher(tape, (64, 64)), Secrets({}), None)
+        for kind in ("down", "up", "down", "up", "again"):
+            watcher.handle(Event(kind=kind, at=now + rng.uniform(0, 0.002), x=9, y=9, count=2))
+        *_, last = [watcher.deeds.get() for _ in range(watcher.deeds.qsize())]
+        assert last.gold.type == A.DOUBLE_TAP

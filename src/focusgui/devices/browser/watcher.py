@@ -46,7 +46,7 @@ class Watcher:
         elif event.kind == "dragging":
             self._dragging = True
         elif event.kind == "up" and (down := self._down):
-            self._down = None
+            self._down, event.at = None, max(event.at, down.at)  # a page's times are rounded
             self.add(self._stroke(down, event))
         elif event.kind == "again":
             self._clicked_again(event)
