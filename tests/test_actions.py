@@ -127,3 +127,9 @@ def test_a_recorded_touch_replays_wholly_inside_its_box(across, down, left, top,
     action = aimed(ActionType.TAP, (left + across * side, top + down * side), (500, 900), box).action
     x, y = pixel_at(action.point, (500, 900))
     assert contains(box, (x, y)) and contains(box, (x + 1, y + 1))
+
+
+def test_a_recorded_touch_is_repeated_on_the_very_same_pixel():
+    """One pixel higher in a field, Chromium puts the caret at the start of the text."""
+    for y in range(5, 895):
+        assert pixel_at(aimed(ActionType.TAP, (214, y), (500, 900)).action.point, (500, 900)) == (214, y)

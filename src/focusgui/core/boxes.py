@@ -17,9 +17,9 @@ def to_pixels(point: Pair, size: tuple[int, int]) -> Pair:
 
 
 def pixel_at(point: Pair, size: tuple[int, int]) -> Pair:
-    """Where a device touches: the scale's far edge is the last pixel."""
+    """Where a device touches: the nearest whole pixel, since a browser would round down."""
     x, y = to_pixels(point, size)
-    return min(x, size[0] - 1), min(y, size[1] - 1)
+    return min(round(x), size[0] - 1), min(round(y), size[1] - 1)
 
 
 def to_scale(pixels: Pair | Box, size: tuple[int, int]) -> list[float]:
