@@ -13,11 +13,13 @@ from pathlib import Path
 import pytest
 from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 import focusgui
 import makers
 import random_models
 from focusgui.cli import main
+from focusgui.devices.browser.launch import find_chromium
 
 FAMILIES = "smolvlm qwen_omni qwen_vl qwen3_vl qwen3_omni llava minicpm vita baichuan".split()
 
@@ -143,6 +145,25 @@ def display():
             patch.setenv("DISPLAY", f":{number.readline().strip()}")
         yield
         server.terminate()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """For our own pages. Each wait is for a condition, and is long enough for a loaded machine."""
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def tab(chromium):
+    """A page that must raise no error, and run no text as a script."""
+    page, faults = chromium.new_page(viewport={"width": 1280, "height": 900}), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    yield page
+    assert not faults and page.evaluate("window.hacked") is None
+    page.close()
 
 
 @pytest.fixture(scope="session")

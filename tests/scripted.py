@@ -5,7 +5,7 @@ from focusgui.core.policy import Decision, Policy
 
 
 class Scripted(Policy):
-    """Gives actions or raw outputs in turn, round and round. An exception is raised."""
+    """Gives actions, decisions or raw outputs in turn, round and round. An exception is raised."""
 
     def __init__(self, *outputs):
         self.outputs, self.seen = cycle(outputs), []
@@ -14,6 +14,8 @@ class Scripted(Policy):
         self.seen.append(observation)
         if isinstance(output := next(self.outputs), BaseException):
             raise output
+        if isinstance(output, Decision):
+            return output
         return Decision(output.to_json() if isinstance(output, Action) else output)
 
     def predict(self, steps):

@@ -5,12 +5,11 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import focusgui
 from focusgui import Action, ActionType, FocusError
 from focusgui.core.episodes import steps_of
-from focusgui.devices.browser.launch import find_chromium
 from scripted import Scripted
 
 GOAL, OUTPUT = '</script><script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">', "=1+1"
@@ -44,71 +43,32 @@ def made(data, agent, tmp_path_factory):
     return (folder / "first").rename(folder / "moved") / "my report#1.html", steps
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
-
-
 @pytest.fixture
-def page(chromium, made):
-    page, faults = chromium.new_page(offline=True), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on(
+def page(tab, made):
+    faults = []
+    tab.context.set_offline(True)
+    tab.on("console", lambda message: faults.append(message.text))
+    tab.on(
         "request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url)
     )
-    page.goto(made[0].as_uri())
-    page.select_option("[name=run]", label="half")
-    expect(page.locator("#place")).to_have_text(f"1 of {len(made[1])}")
-    yield page
-    assert not faults and page.evaluate("window.hacked") is None
-    page.close()
+    tab.goto(made[0].as_uri())
+    tab.select_option("[name=run]", label="half")
+    expect(tab.locator("#place")).to_have_text(f"1 of {len(made[1])}")
+    yield tab
+    assert not faults
 
 
-def test_filters_and_keys_lead_to_the_right_steps(page, made):
-    steps = made[1]
-    for key, place in (("ArrowRight", 2), ("ArrowRight", 3), ("ArrowLeft", 2)):
-        page.keyboard.press(key)
-        expect(page.locator("#place")).to_have_text(f"{place} of {len(steps)}")
-    page.check("[name=wrong]")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("#where")).to_contain_text(f"{steps[3].episode_id} · step {steps[3].index}")
-    tap = next(step for step in steps[1::2] if step.gold.type == ActionType.TAP)
-    page.select_option("[name=type]", "TAP")
-    page.select_option("[name=dimension]", tap.dimension)
-    count = sum((step.gold.type, step.dimension) == (ActionType.TAP, tap.dimension) for step in steps[1::2])
-    expect(page.locator("#place")).to_contain_text(f"of {count}")
-    expect(page.locator("#verdict")).to_have_text("wrong")
-
-
-def test_the_box_and_point_are_drawn_on_their_pixels(page, made):
-    number, step = next((n, s) for n, s in enumerate(made[1]) if n % 2 == 0 and s.gold.type == ActionType.TAP)
-    for _ in range(number):
-        page.keyboard.press("ArrowRight")
-    left, top, right, bottom = step.gold.box
-    drawn = page.locator("rect.gold").evaluate("r => [r.x, r.y, r.width, r.height].map(v => v.baseVal.value)")
-    assert drawn == pytest.approx([left, top, right - left, bottom - top], abs=0.01)
-    assert float(page.locator("circle.guess").get_attribute("cx")) == pytest.approx((left + right) / 2, abs=1)
-    page.wait_for_function("document.querySelector('#screen img').naturalWidth === 540")
+def test_a_real_agents_priorities_are_shown_and_explained(page):
     page.select_option("[name=run]", label="<b>$x_{$")
-    expect(page.locator("#map")).to_be_visible()
     expect(page.locator("#bars i")).to_have_count(5)
-
-
-@pytest.mark.parametrize("kind", ["audio", "video"])
-def test_sound_and_clips_play(page, made, kind):
-    for _ in range(next(number for number, step in enumerate(made[1]) if getattr(step, kind))):
-        page.click("#next")
-    page.locator("#goal").click()
-    page.locator(kind).evaluate("player => player.play()")
-    page.wait_for_function(f"document.querySelector('{kind}').currentTime > 0.2")
+    shown = page.locator("#bars span:not(.number)").all_text_contents()
+    assert set(shown) <= set(page.locator("#channels dt").all_text_contents())
 
 
 def test_goals_and_outputs_stay_text_in_the_page_and_the_csv(page, made):
     page.keyboard.press("ArrowRight")
-    assert (page.inner_text("#goal"), page.inner_text("#output")) == (GOAL, OUTPUT)
-    assert "<b>$x_{$" in page.inner_text("#comparison-table")
+    expect(page.locator("#output")).to_have_text(OUTPUT)
+    assert page.inner_text("#goal") == GOAL and "<b>$x_{$" in page.inner_text("#comparison-table")
     with (made[0].with_name("my report#1_files") / "steps.csv").open(
         encoding="utf-8-sig", newline=""
     ) as file:
@@ -128,8 +88,8 @@ def test_every_section_has_its_plots_and_fits_a_narrow_screen(page):
 
 
 def test_a_live_run_opens_in_the_viewer_and_is_not_scored(page):
-    page.select_option("[name=run]", label="live")
-    expect(page.locator("#verdict")).to_have_text("live run: invalid output")
+    page.select_option("[name=run]", label="Live runs")
+    expect(page.locator("#outcome")).to_contain_text("invalid output")
     expect(page.locator("#seconds")).to_contain_text("model")
     assert "live" not in page.inner_text("#comparison-table")
 

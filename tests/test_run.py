@@ -105,4 +105,4 @@ def test_a_declined_action_is_in_the_report_and_not_in_the_data(tmp_path):
     [episode] = focusgui.load_episodes(tmp_path / "run")
     assert result.outcome == Outcome.DECLINED and [step.gold.type for step in episode.steps] == [A.BACK]
     focusgui.write_report(tmp_path / "run", tmp_path / "report.html")
-    assert TAP.to_history() in (tmp_path / "report_files" / "run-0.js").read_text()
+    assert TAP.in_words() in (tmp_path / "report_files" / "run-0.js").read_text()

@@ -45,7 +45,13 @@ class ActionType(IntEnum):
             raise ValueError(f"unknown action {value!r}; use -1 to 19, or a name such as TAP")
         return kind
 
+    @property
+    def label(self) -> str:
+        """What people are shown."""
+        return _LABELS.get(self.name, self.name.lower().replace("_", " "))
 
+
+_LABELS = {"NONE": "wait", "INPUT": "type", "KEY": "press"}
 _SPELLINGS = {spelling: kind for kind in ActionType for spelling in (kind.name, str(kind.value))}
 
 TYPES = list(ActionType)[:13]  # OmniGUI's, in the order of scores over types
@@ -131,6 +137,14 @@ class Action:
         texts = {"text": self.text, "keys": self.keys}
         arguments += [f"{name}={text!r}" for name, text in texts.items() if text is not None]
         return f"{FORMS[self.type].verb}({', '.join(arguments)})"
+
+    def in_words(self) -> str:
+        """For people, such as `tap at (402, 75)`."""
+        text = None if self.text is None else json.dumps(self.text, ensure_ascii=False)
+        keys = self.keys and (self.keys if self.type == ActionType.KEY else f"with {self.keys}")
+        places = {"from" if self.end else "at": self.point, "to": self.end, "by": self.by}
+        where = (f"{word} ({place[0]}, {place[1]})" for word, place in places.items() if place)
+        return " ".join(filter(None, (self.type.label, text, *where, keys)))
 
 
 def json_name(kind: ActionType, field: str) -> str:

@@ -85,6 +85,7 @@ class Episode:
     steps: tuple[Step, ...]
     split: Split | None = None  # the dataset's own; "all" where that leaves the episode out of every split
     left_out: tuple[str, ...] = ()  # what was done and has no step
+    wordings: tuple[str, ...] = ()  # other ways to say its goal
 
     def __post_init__(self) -> None:
         screens = tuple(step.screenshot for step in self.steps)
@@ -115,6 +116,19 @@ def episode_key(app: str, episode_id: str) -> str:
 
 def steps_of(episodes: Iterable[Episode]) -> list[Step]:
     return [step for episode in episodes for step in episode.steps]
+
+
+def in_every_wording(episodes: Iterable[Episode]) -> list[Step]:
+    """Each episode's steps, and the same again for each other wording.
+
+    They keep their episode's name, so that all are held out together.
+    """
+    return [
+        replace(step, goal=goal) if goal else step
+        for episode in episodes
+        for goal in (None, *episode.wordings)
+        for step in episode.steps
+    ]
 
 
 def with_history(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -1,7 +1,7 @@
 """The OmniGUI layout: one row a step, with the media in `benchmark/` or beside the index."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +11,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 from focusgui.core import limits
 from focusgui.core.actions import FORMS, SWIPES, ActionType, valid_keys
 from focusgui.core.boxes import Box, Pair, on_screen
-from focusgui.core.episodes import Episode, Gold, Step, episode_key, with_history
+from focusgui.core.episodes import Episode, Gold, Step, episode_key, steps_of, with_history
 from focusgui.datasets.problems import Problems
-from focusgui.datasets.rows import FromText, Relative, Row, Text, Verbatim, screen_size, spaced
+from focusgui.datasets.rows import FromText, Relative, Row, Text, Verbatim, lines_of, screen_size, spaced
 from focusgui.datasets.spreadsheets import read_steps
 
 INDEX = "merged_sorted.json"
@@ -27,6 +27,8 @@ ENGLISH_APPS = frozenset(
     "amazon duolingo googletranslate imdb instagram redbulltv snapchat spotify tasty ted tiktok vimeo x "
     "youtube".split()
 )
+_IMAGE, _VIDEO, _AUDIO = ((f"{kind}_path", f"current_{kind}", kind) for kind in ("image", "video", "audio"))
+MEDIA_KEYS = (*_IMAGE, *_VIDEO, *_AUDIO, "history_screenshot_path")
 Region = tuple[Pair, Pair] | tuple[float, float, float, float] | Pair  # two corners, or a bare point
 
 
@@ -48,9 +50,10 @@ class _Row(_Name):
     step_index: int = _named("step_index", "step_id", ge=0)
     instruction: Text = ""
     instruction_en: Text = ""
-    image_path: Relative = _named("image_path", "current_image", "image")
-    video_path: Relative | None = _named("video_path", "current_video", "video", default=None)
-    audio_path: Relative | None = _named("audio_path", "current_audio", "audio", default=None)
+    wordings: Annotated[tuple[Text, ...], BeforeValidator(lines_of)] = ()
+    image_path: Relative = _named(*_IMAGE)
+    video_path: Relative | None = _named(*_VIDEO, default=None)
+    audio_path: Relative | None = _named(*_AUDIO, default=None)
     history_screenshot_path: Relative | None = None
     image_width: int | None = Field(default=None, gt=0)
     image_height: int | None = Field(default=None, gt=0)
@@ -73,17 +76,32 @@ class _OtherConvention(ValueError):
 
 
 def read(index: Path, problems: Problems) -> list[Episode]:
+    return from_rows(index, read_steps(index, problems.unreadable), problems)
+
+
+def read_run(folder: Path) -> Episode | None:
+    """A live run, with its last step even if that was not carried out. None if it never saw a screen."""
+    problems, files = Problems(), filter(Path.exists, (folder / INDEX, folder / UNTAKEN))
+    parts = [episode for file in files for episode in read(file, problems)]
+    problems.require_none()
+    return replace(parts[0], steps=tuple(steps_of(parts))) if parts else None
+
+
+def from_rows(index: Path, rows: Iterable[tuple[int, Any]], problems: Problems) -> list[Episode]:
+    """`rows` are some or all of those in `index`, with their numbers."""
     root = index.parent
-    prefix = f"{MEDIA}/" if (root / MEDIA).is_dir() else ""
+    prefix = media_prefix(root)
     groups: dict[tuple[str, str], dict[int, Step]] = defaultdict(dict)
     left_out, unscaled = defaultdict[tuple[str, str], tuple[str, ...]](tuple), list[Gold]()
-    for number, fields in read_steps(index, problems.unreadable):
+    wordings = defaultdict[tuple[str, str], dict[str, None]](dict)
+    for number, fields in rows:
         try:
             row = _Row.model_validate(fields)
             step = _step(row, root, prefix)
             if groups[row.app, row.episode_id].setdefault(step.index, step) is not step:
                 raise ValueError("this step is listed twice, or two episodes share an id")
             left_out[row.app, row.episode_id] += row.left_out
+            wordings[row.app, row.episode_id] |= dict.fromkeys(filter(str.strip, row.wordings))
             if not (row.format_version or row.pixel_ratio):
                 unscaled.append(step.gold)
         except (ValueError, RecursionError) as error:
@@ -105,7 +123,7 @@ def read(index: Path, problems: Problems) -> list[Episode]:
                 _require_one_whole_episode(steps, first)
         steps = [replace(step, index=step.index - 1, first=1) for step in steps] if first else steps
         own = tuple(steps) if any(step.history for step in steps) else _implied_history(steps)
-        episodes.append(Episode(app, name, own, left_out=left_out[app, name]))
+        episodes.append(Episode(app, name, own, None, left_out[app, name], tuple(wordings[app, name])))
     return episodes
 
 
@@ -152,17 +170,27 @@ def _whose(row: Any) -> str:
     return f" ({row.get('app', 'app')!s:.80}/{row.get('episode_id')!s:.80} step {step!s:.20})"
 
 
+def media_prefix(root: Path) -> str:
+    return f"{MEDIA}/" if (root / MEDIA).is_dir() else ""
+
+
+def media_name(name: str, prefix: str) -> str:
+    """People write paths from the index's folder as often as from `benchmark/`."""
+    return prefix + name.removeprefix(prefix)
+
+
+def goal_of(app: str, instruction: str, english: str) -> str:
+    return next(filter(str.strip, (english if app in ENGLISH_APPS else "", instruction, english)), "")
+
+
 def _step(row: _Row, root: Path, prefix: str) -> Step:
-    english = row.instruction_en if row.app in ENGLISH_APPS else ""
-    goal = next(filter(str.strip, (english, row.instruction, row.instruction_en)), "")
-    if not goal:
+    if not (goal := goal_of(row.app, row.instruction, row.instruction_en)):
         raise ValueError("instruction: the goal is missing")
     history = tuple(past.action_text for past in row.action_history or ())
     if len(goal) + sum(map(len, history)) > limits.TEXT_CHARACTERS:
         raise ValueError(f"the goal and history are longer than {limits.TEXT_CHARACTERS:,} characters")
-    # People write paths from the index's folder as often as from `benchmark/`.
     names = row.image_path, row.history_screenshot_path, row.video_path, row.audio_path
-    image, earlier, video, audio = (name and prefix + name.removeprefix(prefix) for name in names)
+    image, earlier, video, audio = (name and media_name(name, prefix) for name in names)
     assert image is not None
     return Step(
         app=row.app,

@@ -36,6 +36,13 @@ def _parsed(value: Any) -> Any:
             raise ValueError(f"{value!r:.80} should be a list, such as [[10, 20], [30, 40]]") from None
 
 
+def lines_of(value: Any) -> Any:
+    """A list, or a cell with one item on each line."""
+    if isinstance(value, str):
+        return _parsed(value) if value.lstrip().startswith("[") else value.splitlines()
+    return value
+
+
 @lru_cache(1024)
 def column(name: str) -> str:
     """One spelling for `Episode ID`, `episodeId` and `episode_id`."""
@@ -48,20 +55,24 @@ Text = Annotated[Verbatim, AfterValidator(spaced)]
 Relative = Annotated[str, AfterValidator(relative)]
 
 
+def tidy(row: dict[str, Any]) -> dict[str, Any]:
+    """Each key has one spelling, empty fields are absent, and 3.0 is 3."""
+    return {
+        column(name): int(value) if type(value) is float and value.is_integer() else value
+        for name, value in row.items()
+        if value is not None and value != ""
+    }
+
+
 class Row(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, row: Any) -> Any:
-        """Empty fields are absent, and 3.0 is 3."""
         if not isinstance(row, dict):
             raise ValueError("it should be a JSON object")
-        return {
-            column(name): int(value) if type(value) is float and value.is_integer() else value
-            for name, value in row.items()
-            if value is not None and value != ""
-        }
+        return tidy(row)
 
 
 def screen_size(root: Path, name: str, width: int | None, height: int | None) -> tuple[int, int]:

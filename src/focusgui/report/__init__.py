@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from focusgui.core.errors import FocusError
 from focusgui.datasets import Data
-from focusgui.report import plots, tables, viewer
-from focusgui.report.sources import collect
+from focusgui.report import glossary, plots, tables, viewer
+from focusgui.report.sources import LIVE, collect
 from focusgui.system.outputs import new_folder, replace_file
 
 MARK = b'<meta name="generator" content="FocusGUI">'
@@ -21,7 +21,7 @@ STAMP = ".report"  # holds the mark, in the folder
 def write_report(
     folders: str | Path | Sequence[str | Path], out: str | Path, data: Data | None = None
 ) -> Path:
-    """Report on everything that `eval`, `run`, `probe` and `ablate` wrote in or under `folders`.
+    """Report on everything that `eval`, `run`, `test`, `probe` and `ablate` wrote in or under `folders`.
 
     Results know where their data is; `data` is for when it has moved, or for another tool's predictions.
     An earlier report at `out` is replaced.
@@ -42,10 +42,18 @@ def write_report(
         for table in made.values():
             table.save(scratch)
         figures = plots.draw(found, made, scratch)
-        viewer.write(found.results, scratch)
+        viewer.write(found.views.values(), scratch)
     pages = Environment(loader=PackageLoader(__name__, "page"), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("report.html").render(
-        found=found, tables=made, figures=figures, files=quote(files.name), version=version("focusgui")
+        found=found,
+        tables=made,
+        best=tables.best(found.scored),
+        methods=glossary.methods(found),
+        channels=glossary.channels(found),
+        figures=figures,
+        files=quote(files.name),
+        live=LIVE,
+        version=version("focusgui"),
     )
     replace_file(out, page.encode(errors="replace"))
     shutil.rmtree(files, ignore_errors=True)

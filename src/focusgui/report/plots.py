@@ -1,5 +1,6 @@
 """The report's plots, as SVG files."""
 
+import base64
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -36,14 +37,17 @@ STYLE: Any = {
 Rows = Sequence[list[Any]]
 
 
-def draw(found: Found, tables: dict[str, Table], folder: Path) -> dict[str, list[str]]:
-    """The names of the files, by the section that they belong to."""
-    files = defaultdict[str, list[str]](list)
+def draw(found: Found, tables: dict[str, Table], folder: Path) -> dict[str, dict[str, str]]:
+    """By section, each file's name and its content as an address: a page on disk can download only that."""
+    files = defaultdict[str, dict[str, str]](dict)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the viewer's own fonts draw the text
         for section, figure in _figures(found, {name: table.rows for name, table in tables.items()}):
-            files[section].append(f"{section}-{len(files[section]) + 1}.svg")
-            figure.savefig(folder / files[section][-1], metadata={"Date": None, "Creator": None})
+            path = folder / f"{section}-{len(files[section]) + 1}.svg"
+            figure.savefig(path, metadata={"Date": None, "Creator": None})
+            files[section][path.name] = (
+                f"data:image/svg+xml;base64,{base64.b64encode(path.read_bytes()).decode()}"
+            )
     return dict(files)
 
 
@@ -112,7 +116,7 @@ def _heatmap(cells: dict[Any, float], title: str, columns: Sequence[str] = ()) -
 
 
 def _confusion(name: str, rows: Rows) -> Figure:
-    cells = {tuple(kind.lower().replace("_", " ") for kind in row[1:3]): row[3] for row in rows}
+    cells = {(gold, predicted): count for _, gold, predicted, count in rows}
     golds = list(dict.fromkeys(gold for gold, _ in cells))
     figure = _heatmap(cells, name, golds)
     figure.axes[0].set(xlabel="Predicted", ylabel="Gold")

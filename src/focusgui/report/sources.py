@@ -3,24 +3,24 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from focusgui.core.choices import Rule
-from focusgui.core.episodes import Episode, StepKey, steps_of
+from focusgui.core.episodes import Episode, StepKey
 from focusgui.core.errors import FocusError
 from focusgui.datasets import Data, load_episodes
-from focusgui.datasets.omnigui import INDEX, MEDIA, UNTAKEN, read
-from focusgui.datasets.problems import Problems
+from focusgui.datasets.omnigui import INDEX, read_run
 from focusgui.scoring.metrics import Run, Verdict, episode_metrics, judge
 from focusgui.scoring.overlap import Overlap
 from focusgui.scoring.predictions import PREDICTIONS, Prediction, read_lines
-from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, read_episodes, read_summary
+from focusgui.scoring.results import ABLATION, METRICS, PROBE, RUN, folders_with, read_episodes, read_summary
 from focusgui.scoring.rules import MEANINGS
 from focusgui.scoring.scale import check_scale
 
 Summary = dict[str, Any]
+LIVE = "Live runs"
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Result:
     name: str
     rule: Rule
     settings: Summary
-    outcome: str | None  # of a live run, which has no right answers
+    live: Summary | None  # what run.json says of a live run, which has no right answers
     variant: bool  # of an ablation, and not one of its baselines
     overlap: Overlap | None
     skipped: int  # faulty episodes of its dataset
@@ -50,12 +50,23 @@ class Found:
 
     @property
     def scored(self) -> list[Result]:
-        return [result for result in self.results if result.outcome is None and not result.variant]
+        return [result for result in self.results if result.live is None and not result.variant]
 
     @property
-    def featured(self) -> Result:
-        """The one that the viewer opens with."""
-        return max(self.scored or self.results, key=lambda r: episode_metrics(r.runs[0])["exact_match"])
+    def live(self) -> list[Result]:
+        return [result for result in self.results if result.live is not None]
+
+    @property
+    def views(self) -> dict[str, list[Result]]:
+        """What the viewer offers, by name. Live runs are the episodes of one view."""
+        alone = {result.name: [result] for result in self.results if result.live is None}
+        return alone | ({LIVE: self.live} if self.live else {})
+
+    @property
+    def featured(self) -> str:
+        """The view that opens first."""
+        best = max(self.scored, key=lambda r: episode_metrics(r.runs[0])["exact_match"], default=None)
+        return best.name if best else next(iter(self.views))
 
     @property
     def rules(self) -> dict[Rule, str]:
@@ -89,12 +100,7 @@ def collect(roots: Sequence[Path], data: Data | None) -> Found:
 
 
 def _search(root: Path) -> list[Path]:
-    folders = []
-    for folder, below, names in os.walk(root.resolve()):
-        below[:] = sorted(name for name in below if name != MEDIA and not name.startswith("."))
-        if {PREDICTIONS, ABLATION, PROBE} & set(names):
-            folders.append(Path(folder))
-    if not folders:
+    if not (folders := list(folders_with(root, PREDICTIONS, ABLATION, PROBE, RUN))):
         raise FocusError(f"{root} is not a folder with the results of eval, run, probe or ablate")
     return folders
 
@@ -112,14 +118,16 @@ def _add(
     variant: bool,
 ) -> None:
     summary = _summary(folder)
-    live = (folder / RUN).exists() or ((folder / INDEX).exists() and episodes is None)
-    outcome = summary.get("outcome", "cut short") if live else None
+    is_live = (folder / RUN).exists() or ((folder / INDEX).exists() and episodes is None)
+    live = {"outcome": "cut short"} | summary if is_live else None
     rule, settings = summary.get("rule", "default"), summary.get("settings", {})
     result = Result(
-        name, rule, settings, outcome, variant, summary.get("overlap"), summary.get("skipped_episodes", 0)
+        name, rule, settings, live, variant, summary.get("overlap"), summary.get("skipped_episodes", 0)
     )
     result = results.setdefault(group, result)
-    episodes = _run(folder) if live else episodes or read_episodes(folder)
+    episodes = list(filter(None, [read_run(folder)])) if live else episodes or read_episodes(folder)
+    if live and not episodes:  # its device failed before the first step
+        return
     if episodes and not ((first := episodes[0].steps[0]).root / first.screenshot).exists():
         raise FocusError(f"the data of {folder} is no longer in {first.root}; say where it is with --data")
     result.lines.append(lines := {line.key: line for line in read_lines(folder)})
@@ -128,13 +136,3 @@ def _add(
     result.runs.append(judge(episodes, outputs, result.rule))
     if len(result.runs[-1]) != len(result.runs[0]):
         raise FocusError(f"the seeds in {group} were evaluated on different episodes")
-
-
-def _run(folder: Path) -> list[Episode]:
-    """With its last step even if that was not carried out."""
-    problems = Problems()
-    parts = [
-        e for name in (INDEX, UNTAKEN) if (folder / name).exists() for e in read(folder / name, problems)
-    ]
-    problems.require_none()
-    return [replace(parts[0], steps=tuple(steps_of(parts)))]

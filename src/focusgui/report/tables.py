@@ -5,7 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ BASIS = ["Episodes", "Steps", "Touches", "Seeds", "Rule", "Decoding", "Skipped"]
 HEADERS = {
     "comparison": ["Run", *METRICS, *BASIS, "Overlap with training"],
     "differences": ["Run", "Less", *METRICS],
+    "live": ["Run", "Goal", "Checks", "Outcome", "Steps", "Why"],
     "depth": ["Run", "Step", "Steps", *METRICS[:3], "Retention"],
     "priorities": ["Run", "By", "Group", "Steps", "Channel", "Priority"],
     "confusion": ["Run", "Gold", "Predicted", "Steps"],
@@ -82,6 +83,7 @@ def build(found: Found) -> dict[str, Table]:
     rows: dict[str, Iterable[list[Any]]] = {
         "comparison": map(_scores, scored),
         "differences": _differences(scored),
+        "live": map(_live, found.live),
         "depth": chain(*map(_depths, scored)),
         "priorities": chain(*map(_priorities, scored)),
         "confusion": chain(*map(_confusion, scored)),
@@ -106,13 +108,30 @@ def _scores(result: Result) -> list[Any]:
     return [result.name, *scores, *counts, *basis]
 
 
+def _rivals(first: Result, second: Result) -> bool:
+    return first.rule == second.rule and comparable(first.runs[0], second.runs[0])
+
+
 def _differences(results: Sequence[Result]) -> Iterator[list[Any]]:
-    """Each run against the one before it that has the same episodes and rule."""
-    for place, result in enumerate(results):
-        for other in reversed(results[:place]):
-            if other.rule == result.rule and comparable(result.runs[0], other.runs[0]):
-                yield [result.name, other.name, *_estimates(differences(result.runs, other.runs))]
-                break
+    for other, result in combinations(results, 2):
+        if _rivals(result, other):
+            yield [result.name, other.name, *_estimates(differences(result.runs, other.runs))]
+
+
+def best(results: Sequence[Result]) -> set[str]:
+    """The runs that beat another on the same episodes and rule, in exact match, and that none beats."""
+    exact = {r.name: np.mean([verdict.exact for verdict, _ in r.answers()]) for r in results}
+    pairs = [
+        (a.name, b.name) for a in results for b in results if exact[a.name] > exact[b.name] and _rivals(a, b)
+    ]
+    return {winner for winner, _ in pairs} - {loser for _, loser in pairs}
+
+
+def _live(result: Result) -> list[Any]:
+    summary, steps = result.live or {}, [verdict.step for verdict, _ in result.answers()]
+    why = "; ".join(filter(None, [*summary.get("failures", ()), summary.get("reason")]))
+    goal = summary.get("goal") or (steps[0].goal if steps else "")
+    return [result.name, goal, summary.get("checks", ""), summary["outcome"], len(steps), why]
 
 
 def _depths(result: Result) -> Iterator[list[Any]]:
@@ -144,8 +163,8 @@ def _priorities(result: Result) -> Iterator[list[Any]]:
 
 def _confusion(result: Result) -> Iterator[list[Any]]:
     actions = ((v.step.gold.type, parse_action(line.output if line else "")) for v, line in result.answers())
-    pairs = Counter((gold, action.type.name if action else "invalid") for gold, action in actions)
-    yield from ([result.name, gold.name, predicted, n] for (gold, predicted), n in sorted(pairs.items()))
+    pairs = Counter((gold, action.type.label if action else "invalid") for gold, action in actions)
+    yield from ([result.name, gold.label, predicted, n] for (gold, predicted), n in sorted(pairs.items()))
 
 
 def _variants(found: Found) -> Iterator[list[Any]]:

@@ -33,6 +33,7 @@ class Prediction(Row):
     confidence: float | None = None
     pointer_map: str | None = Field(default=None, pattern=r"^[A-Za-z0-9+/=]*$")  # a grey PNG, in base64
     seconds: Annotated[dict[str, float] | None, FromText] = None  # of a live step
+    by_person: bool = False  # who took over a live run for this step
 
     @property
     def key(self) -> StepKey:

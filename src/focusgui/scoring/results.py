@@ -1,7 +1,7 @@
 """A result folder: predictions, their scores, and the episodes that they answer."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from focusgui.core.episodes import Episode
 from focusgui.core.errors import FocusError, explain
+from focusgui.datasets.omnigui import MEDIA
 from focusgui.scoring.metrics import Metrics
 from focusgui.scoring.predictions import PREDICTIONS
 from focusgui.system.files import read_versioned
@@ -55,6 +56,14 @@ def read_episodes(folder: Path) -> list[Episode]:
             f"cannot read {folder / EPISODES}: {explain(error)}; give the dataset with --data"
         ) from error
     return _moved(episodes, {root: (folder / root).resolve() for root in _roots(episodes)})
+
+
+def folders_with(root: Path, *files: str) -> Iterator[Path]:
+    """Those in or under `root` that hold any of these."""
+    for folder, below, names in os.walk(root.resolve()):
+        below[:] = sorted(name for name in below if name != MEDIA and not name.startswith("."))
+        if set(files) & set(names):
+            yield Path(folder)
 
 
 def write_summary(path: Path, summary: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from focusgui.backbones.base import Backbone
 from focusgui.backbones.catalogue import LITE
 from focusgui.backbones.lite import Lite
 from focusgui.core.choices import Precision
-from focusgui.core.episodes import Episode, Step, steps_of
+from focusgui.core.episodes import Episode, Step, in_every_wording, steps_of
 from focusgui.core.errors import FocusError
 from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import Data, count_skipped, load_episodes
@@ -60,14 +60,14 @@ def train(
     whole = held is None and kind.holds_out and not is_benchmark(episodes)
     train_episodes, dev_episodes = divide(episodes, [] if whole else held)
     backbone = backbone or kind.usual_backbone
-    steps, dev_steps = steps_of(train_episodes), steps_of(dev_episodes)
+    steps, dev_steps = in_every_wording(train_episodes), steps_of(dev_episodes)
     if any(step.gold.action.for_the_web for step in steps + dev_steps):
         training = training.model_copy(update={"web_actions": True})
     with processes.claim(out):
         if out is not None:
             require_unused(Path(out))
         if not isinstance(backbone, Engine):
-            media_problems(steps + dev_steps).require_none()
+            media_problems(steps_of(train_episodes) + dev_steps).require_none()
         if not isinstance(backbone, Engine) and backbone != LITE:
             longest = longest_prompt(steps + dev_steps, inputs or Inputs())
             note("Longest prompt: {step}, about {estimated_tokens} tokens on compact".format_map(longest))

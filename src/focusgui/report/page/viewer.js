@@ -1,139 +1,250 @@
-// The episode viewer. Text from data and models goes only into textContent.
-const files = document.currentScript.dataset.files;
+// The episode viewer of the report and the studio. Text from data and models goes only into textContent.
 const $ = (id) => document.getElementById(id);
-const form = $("filters").elements;
-let run, shown, current;
+const LISTED = 100; // episodes, before "Show more"
+const DWELL = 1200; // milliseconds that a silent step is played for
 
-function make(tag, properties) {
-  return Object.assign(document.createElement(tag), properties);
+// A page sets these: where media are, how to open a step, and how to open the one before or after.
+const viewer = { files: "", open(step) {}, move(direction) {} };
+
+function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
 }
 
-function load() {
-  document.body.append(make("script", { src: `${files}/run-${form.run.value}.js` }));
+const percent = (share) => `${Math.round(100 * share)}%`;
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+// All that is chosen is kept in the address, so that a link, a reload and Back show the same.
+const address = {
+  get: (name) => new URLSearchParams(location.search).get(name) ?? "",
+  with(changes) {
+    const url = new URL(location);
+    for (const [name, value] of Object.entries(changes)) {
+      if ((value ?? "") === "" || value === false) url.searchParams.delete(name);
+      else url.searchParams.set(name, value);
+    }
+    return url;
+  },
+  set: (changes) => history.replaceState(null, "", address.with(changes)),
+};
+
+// Whether each word of the search is in one of the texts.
+function searcher() {
+  const words = address.get("search").toLowerCase().split(/\s+/).filter(Boolean);
+  return (...texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
 }
 
-// Each run's script calls this.
-function showRun(number, loaded) {
-  if (String(number) !== form.run.value) return;
-  run = loaded;
-  for (const name of ["type", "dimension"]) {
-    const values = [...new Set(run.steps.map((step) => step[name]))].sort();
-    const before = form[name].value;
-    form[name].replaceChildren(new Option("all", ""), ...values.map((value) => new Option(value, value)));
-    form[name].value = values.includes(before) ? before : "";
+// Each episode has a name, a goal, a note and perhaps a mark.
+function listEpisodes(episodes, current, open, noun = "episode", most = LISTED) {
+  const here = episodes.findIndex((episode) => episode.name === current);
+  const from = here < most ? 0 : here - LISTED / 2;
+  const rows = episodes.slice(from, from + most).map((episode) =>
+    make(
+      "button",
+      { type: "button", ariaCurrent: episode.name === current || null, onclick: () => pick(episode) },
+      make("span", { textContent: episode.goal }),
+      make("small", { textContent: `${episode.name} · ` }, make("span", { textContent: episode.note, className: episode.mark ?? "" })),
+    ),
+  );
+  function pick(episode) {
+    if (narrow.matches) $("listing").open = false;
+    open(episode);
   }
-  form.wrong.disabled = run.outcome !== null;
-  filter();
+  const list = $("list");
+  const more = () => listEpisodes(episodes, current, open, noun, 4 * most);
+  const rest = rows.length < episodes.length ? [make("button", { type: "button", textContent: "Show more", onclick: more })] : [];
+  list.replaceChildren(...rows, ...rest);
+  $("count").textContent = counted(episodes.length, noun);
+  if (most === LISTED) reveal(list, rows[here - from]);
 }
 
-function filter() {
-  const wanted = (step, name) => !form[name].value || step[name] === form[name].value;
-  const wrongOnly = form.wrong.checked && !form.wrong.disabled;
-  shown = run.steps.filter((step) => wanted(step, "type") && wanted(step, "dimension") && !(wrongOnly && step.exact));
-  // Changing the run keeps the step, so that two runs can be compared on it.
-  show(shown.find((step) => step.episode === current?.episode && step.index === current.index) ?? shown[0]);
+// Unlike scrollIntoView, this leaves the page itself where it is.
+function reveal(pane, item) {
+  if (!item) return;
+  const [outer, inner] = [pane.getBoundingClientRect(), item.getBoundingClientRect()];
+  const by = (start, end) => Math.min(0, inner[start] - outer[start]) + Math.max(0, inner[end] - outer[end]);
+  pane.scrollBy(by("left", "right"), by("top", "bottom"));
 }
 
-// The strip can lead to a step that the filters hide, so neighbours are found by order.
-function neighbour(direction) {
-  const order = new Map(run.steps.map((step, place) => [step, place]));
-  const here = order.get(current);
-  return direction > 0 ? shown.find((s) => order.get(s) > here) : shown.findLast((s) => order.get(s) < here);
-}
+const markOf = (step) => (step.exact === undefined ? "" : step.exact ? "right" : "wrong");
+const verdictOf = (step) => (step.exact ? "exact" : step.typeMatch ? "right type only" : "wrong");
+const wordsOf = (step) => step.predicted?.words ?? "no valid action";
+const hasMap = (step) => Boolean(step.pointer_map && step.predicted?.point && !step.predicted.tip);
 
-function move(direction) {
-  const step = run && neighbour(direction);
-  if (step) show(step);
-}
-
-function show(step) {
-  current = step;
-  $("none").hidden = Boolean(step);
-  $("step").hidden = !step;
-  $("place").value = `${shown.indexOf(step) + 1 || "–"} of ${shown.length}`;
-  $("previous").disabled = !neighbour(-1);
-  $("next").disabled = !neighbour(1);
-  if (!step) return;
-  const live = run.outcome !== null;
-  const mark = (s) => (live ? "" : s.exact ? "right" : "wrong");
-  const listed = (counts, word) =>
-    Object.entries(counts ?? {}).filter(([, n]) => n).map(([name, n]) => `${name} ${word(n)}`).join(" · ");
-  $("step").className = `${live ? "is-live" : ""} ${step.size[0] > step.size[1] ? "wide" : ""}`;
-  $("verdict").className = mark(step);
-  const texts = {
-    where: `${step.episode} · step ${step.index} · ${step.dimension.replaceAll("_", " ")}`,
-    goal: step.goal,
-    verdict: live ? `live run: ${run.outcome}` : step.exact ? "exact" : step.typeMatch ? "right type only" : "wrong",
-    gold: step.gold,
-    predicted: step.predicted ?? "no valid action",
-    output: step.output,
-    history: step.history.join("\n"),
-    tokens: listed(step.tokens, String),
-    seconds: listed(step.seconds, (s) => `${Math.round(1000 * s)} ms`),
-  };
-  for (const [id, text] of Object.entries(texts)) $(id).textContent = text || "–";
-  $("strip").replaceChildren(
-    ...run.steps.filter((s) => s.episode === step.episode).map((s) => {
-      const textContent = `${s.index} ${s.type.toLowerCase().replaceAll("_", " ").replace("none", "wait")}`;
-      return make("button", { textContent, className: mark(s), ariaCurrent: s === step || null, onclick: () => show(s) });
-    }),
-  );
-  const priorities = Object.entries(step.priorities ?? {});
-  $("bars").replaceChildren(
-    ...priorities.flatMap(([name, share]) => [
-      make("span", { textContent: name }),
-      make("span", { textContent: `${Math.round(100 * share)}%`, className: "number" }),
-      make("i", { style: `width: ${100 * share}%` }),
-    ]),
-  );
-  if (!priorities.length) $("bars").textContent = "none";
-  const player = (tag, name) => (name ? make(tag, { src: `${files}/${name}`, controls: true, preload: "auto" }) : "none");
-  $("sound").replaceChildren(player("audio", step.audio));
-  $("clip").replaceChildren(player("video", step.video));
-  drawScreen(step, live);
-}
-
-function drawScreen(step, live) {
+// A new element each time, whose marks wait for its own picture.
+function screenOf(step) {
   const [width, height] = step.size;
-  const svg = $("screen").querySelector("svg");
-  $("screen").style.aspectRatio = width / height;
-  $("screen").querySelector("img").src = `${files}/${step.image}`;
-  $("map").hidden = !step.pointer_map;
-  if (step.pointer_map) $("map").style.maskImage = `url(data:image/png;base64,${step.pointer_map})`;
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  const map = hasMap(step) && make("div", { className: "map" });
+  const picture = make("img", { alt: "The screenshot", draggable: false, src: viewer.files + step.image });
+  const screen = make("div", { className: "screen" }, picture, map, svg);
+  picture.onload = () => screen.classList.add("loaded");
+  picture.onerror = () => screen.replaceChildren(make("p", { textContent: "This screenshot could not be loaded." }));
+  if (picture.complete && picture.naturalWidth) picture.onload();
+  screen.style.aspectRatio = width / height;
+  if (map) map.style.maskImage = `url(data:image/png;base64,${step.pointer_map})`;
   svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  svg.replaceChildren();
   const pixels = ([x, y]) => [(x * width) / 1000, (y * height) / 1000];
   const shape = (tag, attributes) => {
     const element = svg.appendChild(document.createElementNS(svg.namespaceURI, tag));
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   };
-  const touch = (kind, start, end) => {
-    const [cx, cy] = pixels(start);
-    shape("circle", { class: kind, cx, cy, r: Math.min(width, height) / 60 });
-    if (!end) return;
-    const [x, y] = pixels(end);
+  for (const [kind, action] of [["gold", step.gold], ["guess", step.predicted]]) {
+    if (!action?.point) continue;
+    const [[cx, cy], { box, tip }] = [pixels(action.point), action];
+    if (box && !tip && box[0] < box[2]) {
+      const [[x, y], [right, bottom]] = [pixels(box), pixels(box.slice(2))];
+      shape("rect", { class: kind, x, y, width: right - x, height: bottom - y });
+    } else {
+      // The ring is wide enough to go round a word, and not through it.
+      shape("circle", { class: kind, cx, cy, r: Math.min(width, height) / (kind === "gold" ? 14 : 16) });
+      shape("path", { class: kind, d: `M${cx} ${cy}h0` });
+    }
+    if (!tip) continue;
+    const [x, y] = pixels(tip);
     const barb = (turn) => {
-      const angle = Math.atan2(cy - y, cx - x) + turn;
-      return [x + (width / 25) * Math.cos(angle), y + (width / 25) * Math.sin(angle)];
+      const [angle, length] = [Math.atan2(cy - y, cx - x) + turn, Math.min(width, height) / 25];
+      return [x + length * Math.cos(angle), y + length * Math.sin(angle)];
     };
     shape("polyline", { class: kind, points: [cx, cy, x, y, ...barb(0.5), x, y, ...barb(-0.5)] });
-  };
-  if (step.box && !live) {
-    const [[x, y], [right, bottom]] = [pixels(step.box), pixels(step.box.slice(2))];
-    if (step.goldEnd || right === x) touch("gold", [(step.box[0] + step.box[2]) / 2, (step.box[1] + step.box[3]) / 2], step.goldEnd);
-    else shape("rect", { class: "gold", x, y, width: right - x, height: bottom - y });
   }
-  if (step.point) touch("guess", step.point, step.end);
+  return screen;
 }
 
-$("filters").onchange = ({ target }) => (target === form.run ? load() : filter());
-$("previous").onclick = () => move(-1);
-$("next").onclick = () => move(1);
+// Rows are a title, an id, a text and perhaps a class. Those with no text are left out.
+function listFacts(list, rows) {
+  const pair = ([title, id, textContent, className = ""]) => [
+    make("dt", { textContent: title }),
+    make("dd", {}, make("span", { id, textContent, className })),
+  ];
+  list.replaceChildren(...rows.filter((row) => row[2]).flatMap(pair));
+}
+
+function showNotice(text) {
+  $("notice").textContent = text;
+  $("step").hidden = true;
+  $("senses").replaceChildren();
+  play(false);
+}
+
+// `steps` are those of its episode. `place` says where the arrows are: a text, and whether each can go on.
+let onShow = { step: null, steps: [] };
+function showStep(step, steps, place) {
+  if (step.episode !== onShow.step?.episode) play(false);
+  onShow = { step, steps };
+  const [answered, scored] = [step.predicted !== undefined, step.exact !== undefined];
+  $("notice").textContent = "";
+  $("step").hidden = false;
+  $("step").style.setProperty("--ratio", step.size[0] / step.size[1]);
+  $("where").textContent = [step.episode, `step ${step.index}`, step.dimension].filter(Boolean).join(" · ");
+  $("goal").textContent = step.goal;
+  [$("place").value, $("previous").disabled, $("next").disabled] = [place.text, !place.before, !place.after];
+  const chips = steps.map((own) => {
+    const textContent = `${own.index} ${(own.gold ?? own.predicted)?.label ?? "invalid"}`;
+    return make("button", { textContent, className: `tag ${markOf(own)}`, ariaCurrent: own === step || null, onclick: () => viewer.open(own) });
+  });
+  $("strip").replaceChildren(...chips);
+  reveal($("strip"), chips[steps.indexOf(step)]);
+  $("screen").replaceChildren(screenOf(step));
+  showLegend([
+    [step.gold?.point, "gold", scored ? "gold" : "recorded"],
+    [step.predicted?.point, "guess", step.gold ? "predicted" : "action"],
+    [hasMap(step), "heat", "where the agent looked"],
+  ]);
+  listFacts($("facts"), [
+    ["Verdict", "verdict", markOf(step) && verdictOf(step), `tag ${markOf(step)}`],
+    [scored ? "Gold" : "Recorded", "gold", step.gold?.words],
+    [step.gold ? "Predicted" : step.by_person ? "The person" : "The agent", "predicted", answered && wordsOf(step)],
+    ["Confidence", "confidence", typeof step.confidence === "number" && percent(step.confidence)],
+    ["Outcome", "outcome", [step.outcome, step.reason].filter(Boolean).join(": ")],
+    ["Checks", "checks", step.checks, `tag ${step.checks === "passed" ? "right" : "wrong"}`],
+  ]);
+  const listed = (counts, word) => Object.entries(counts ?? {}).flatMap(([name, n]) => (n ? [`${name} ${word(n)}`] : [])).join(" · ");
+  listFacts($("details"), [
+    ["Raw output", "output", step.output, "code"],
+    ["Raw history", "history", step.history?.join("\n"), "code"],
+    ["Tokens", "tokens", listed(step.tokens, String)],
+    ["Time", "seconds", listed(step.seconds, (s) => `${Math.round(1000 * s)} ms`)],
+  ]);
+  $("more").hidden = !$("details").children.length;
+  showSenses(step);
+  if (playing) playStep();
+}
+
+// Keys are whether a mark is drawn, its class and its meaning.
+function showLegend(keys) {
+  $("legend").replaceChildren(...keys.flatMap(([drawn, className, text]) => (drawn ? [make("span", {}, make("i", { className }), text)] : [])));
+}
+
+function showSenses(step) {
+  const bars = Object.entries(step.priorities ?? {}).flatMap(([name, share]) => [
+    make("span", { textContent: name }),
+    make("span", { textContent: percent(share), className: "number" }),
+    make("i", { style: `width: ${100 * share}%` }),
+  ]);
+  const player = (tag, name, more) => name && make(tag, { src: viewer.files + name, controls: true, preload: "auto", ...more });
+  const parts = {
+    "Channel priorities": bars.length && make("div", { id: "bars" }, ...bars),
+    "Sound before this step": player("audio", step.audio),
+    "Clip before this step": player("video", step.video, { muted: Boolean(step.audio) }),
+  };
+  $("senses").replaceChildren(...Object.entries(parts).flatMap(([textContent, part]) => (part ? [make("h4", { textContent }), part] : [])));
+}
+
+// Playing goes through an episode, and stays on each step until its sound and clip have ended.
+let playing = false;
+let latestPlay = 0;
+const players = () => [...$("senses").querySelectorAll("audio, video")];
+function play(on) {
+  playing = on;
+  latestPlay++;
+  $("play").textContent = on ? "Pause" : "Play";
+  if (on) onShow.step === onShow.steps.at(-1) ? viewer.open(onShow.steps[0]) : playStep();
+  else for (const player of players()) player.pause();
+}
+
+async function playStep() {
+  const [{ step, steps }, mine] = [onShow, ++latestPlay];
+  const ended = (player) =>
+    new Promise((resolve) => {
+      player.onended = player.onerror = resolve;
+      player.play().catch(resolve); // the player itself shows that it cannot
+    });
+  await Promise.all([...players().map(ended), new Promise((resolve) => setTimeout(resolve, DWELL))]);
+  if (mine !== latestPlay) return;
+  const next = steps[steps.indexOf(step) + 1];
+  next ? viewer.open(next) : play(false);
+}
+
+function syncViewer() {
+  $("overlay").checked = address.get("overlay") !== "off";
+  $("viewer").classList.toggle("bare", !$("overlay").checked);
+  if ($("search").value !== address.get("search")) $("search").value = address.get("search");
+}
+
+const narrow = matchMedia("(max-width: 860px)");
+(narrow.onchange = () => ($("listing").open = !narrow.matches))();
+$("search").addEventListener("input", () => {
+  address.set({ search: $("search").value });
+  $("listing").open = true;
+});
+$("overlay").onchange = () => {
+  address.set({ overlay: !$("overlay").checked && "off" });
+  syncViewer();
+};
+$("play").onclick = () => play(!playing);
+$("previous").onclick = () => viewer.move(-1);
+$("next").onclick = () => viewer.move(1);
+// A player's own buttons keep every key from the page, so the focus is taken back once one has been used.
+for (const name of ["play", "pause", "seeked", "volumechange"]) {
+  $("senses").addEventListener(name, ({ target }) => target === document.activeElement && $("step").focus({ preventScroll: true }), true);
+}
+const typing = (event) => event.target.matches("textarea, input:not([type=checkbox])");
 addEventListener("keydown", (event) => {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (direction && !event.altKey && !event.metaKey && !event.target.matches("audio, video")) {
+  if (direction && !event.altKey && !event.metaKey && !typing(event) && $("step").offsetParent) {
     event.preventDefault();
-    move(direction);
+    viewer.move(direction);
   }
 });
-load();
