@@ -66,7 +66,7 @@ def test_outcomes_that_are_not_success_have_their_own_exit_status():
 def test_a_dry_run_waits_but_never_acts():
     screens = Screens()
     result = focusgui.run("Go", Scripted(WAIT, TAP), screens, dry_run=True)
-    assert result.outcome == Outcome.DRY_RUN and "click" in result.reason and screens.performed == [WAIT]
+    assert result.outcome == Outcome.DRY_RUN and "tap at" in result.reason and screens.performed == [WAIT]
 
 
 def test_a_failed_request_is_an_error_and_keeps_the_steps_before_it(tmp_path):

@@ -21,6 +21,7 @@ from .devices.sandbox import write_sandbox as write_sandbox
 from .engine.encode import Engine as Engine
 from .engine.store import Store as Store
 from .evaluation import evaluate as evaluate
+from .live.correction import Teacher as Teacher
 from .live.loop import Outcome as Outcome
 from .live.loop import run as run
 from .live.recorder import record as record

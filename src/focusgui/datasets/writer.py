@@ -4,16 +4,18 @@ import json
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from focusgui.core.episodes import Gold
+from focusgui.core.episodes import Gold, Step
 from focusgui.core.media import write_clip, write_sound
 from focusgui.core.observation import Observation
 from focusgui.datasets.omnigui import FORMAT_VERSION, INDEX, MEDIA
+from focusgui.datasets.steps import read_media
 from focusgui.system.files import read_rows
 from focusgui.system.outputs import new_folder, replace_file, require_unused
 
@@ -52,6 +54,12 @@ class Draft:
 
     def put(self, index: int, seen: Observation) -> None:
         _write_media(self.scratch, index, seen)
+
+    def copy(self, index: int, step: Step) -> None:
+        """The media of a step that we wrote elsewhere."""
+        for kind, name in zip(_KINDS, (step.screenshot, step.video, step.audio), strict=True):
+            if name:
+                read_media(step, name, partial(shutil.copyfile, dst=self.scratch / f"{index + 1}.{kind}"))
 
     def commit(self, app: str, goal: str, golds: Sequence[Gold], left_out: Sequence[str]) -> str:
         """Add the steps whose media were put, and return the episode's id."""
@@ -105,24 +113,40 @@ def _row(
     media = f"{app}/media/{episode}"
     names = (f"{media}/{index + 1}.{kind}" for kind in _KINDS)
     image, video, audio = (name if (folder / MEDIA / name).exists() else "" for name in names)
-    corners = [[box[:2], box[2:]] for box in (gold.box, gold.end) if box]
     return {
         "format_version": FORMAT_VERSION,
         "app": app,
         "episode_id": episode,
-        "step_index": index,
-        "instruction": goal,
-        "instruction_en": goal,
+        **goal_fields(goal),
         "image_path": image,
         "video_path": video,
         "audio_path": audio,
+        **history_fields(index, history, [f"{media}/{i + 1}.png" for i in range(index)]),
+        **answer_fields(gold),
+    }
+
+
+def goal_fields(goal: str) -> dict[str, Any]:
+    return {"instruction": goal, "instruction_en": goal}
+
+
+def history_fields(index: int, actions: Sequence[str], screens: Sequence[str]) -> dict[str, Any]:
+    """`actions` and `screens` are those of the steps before this one."""
+    return {
+        "step_index": index,
+        "history_screenshot_path": screens[-2] if len(screens) >= 2 else "",
+        "action_history": [
+            {"step_index": i, "action_text": text, "image_path": screen}
+            for i, (text, screen) in enumerate(zip(actions, screens, strict=False))
+        ],
+    }
+
+
+def answer_fields(gold: Gold) -> dict[str, Any]:
+    corners = [[box[:2], box[2:]] for box in (gold.box, gold.end) if box]
+    return {
         "image_width": gold.size[0],
         "image_height": gold.size[1],
-        "history_screenshot_path": f"{media}/{index - 1}.png" if index >= 2 else "",
-        "action_history": [
-            {"step_index": i, "action_text": text, "image_path": f"{media}/{i + 1}.png"}
-            for i, text in enumerate(history)
-        ],
         "result_action_type": gold.type.value,
         "result_touch_xy": json.dumps(corners[0]) if len(corners) == 1 else "",
         "result_lift_xy": json.dumps(corners) if len(corners) == 2 else "",

@@ -67,6 +67,12 @@ class Device(ABC):
         self.perform(action)
         self.history.append(action.to_history())
 
+    def witness(self, capture: Capture, action: Action) -> Observation:
+        """Add a step that a person took to the episode, and return what the agent would have seen."""
+        seen = self.in_context(capture)
+        self.history.append(action.to_history())
+        return seen
+
     def in_context(self, capture: Capture) -> Observation:
         step = len(self.history)
         self._screens[step] = capture.screenshot
@@ -109,6 +115,10 @@ class LiveDevice(Device):
         screenshot = self.screenshot()
         start, self._seen = self._seen, time.monotonic()
         return Capture(screenshot, *self.tape.between(start, self._seen))
+
+    def witness(self, capture: Capture, action: Action) -> Observation:
+        self._seen = time.monotonic()  # or the next step would hear the person's steps again
+        return super().witness(capture, action)
 
     def perform(self, action: Action) -> None:
         if action.type == ActionType.NONE:

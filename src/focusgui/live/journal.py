@@ -24,21 +24,25 @@ class Journal:
         self.saves: list[Future[None]] = []
         self.rows: list[dict[str, Any]] = []
 
-    def add(self, app: str, seen: Observation, decision: Decision, seconds: dict[str, float]) -> None:
+    def add(self, app: str, seen: Observation, decision: Decision, seconds: dict[str, float] | None) -> None:
+        """A step that a person took has no `seconds`."""
         for save in self.saves[-2:-1]:  # so that a full disk stops the run
             save.result()
         self.saves.append(self.pool.submit(self._save, app, seen, decision, seconds))
 
-    def _save(self, app: str, seen: Observation, decision: Decision, seconds: dict[str, float]) -> None:
+    def _save(
+        self, app: str, seen: Observation, decision: Decision, seconds: dict[str, float] | None
+    ) -> None:
         gold = Gold.of(decision.action or Action(ActionType.NONE), seen.screenshot.size)
         row = write_step(self.folder, app, EPISODE, seen, gold)
-        if "act" in seconds:
+        if seconds is None or "act" in seconds:
             self.rows.append(row)
         else:  # it has no right answer, so only the report reads it
             write_index(self.folder / UNTAKEN, [row])
         write_index(self.folder / INDEX, self.rows)
         with (self.folder / PREDICTIONS).open("a", encoding="utf-8") as file:
-            file.write(to_line((app, EPISODE, seen.step), decision, seconds=seconds))
+            more = {"by_person": True} if seconds is None else {"seconds": seconds}
+            file.write(to_line((app, EPISODE, seen.step), decision, **more))
 
     def close(self, goal: str | None, outcome: str, reason: str, policy: Policy) -> None:
         self.pool.shutdown()

@@ -3,10 +3,9 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from focusgui.core.policy import Decision, Policy
 from focusgui.core.secrets import Secrets
 from focusgui.devices import open_device
 from focusgui.devices.base import Device
+from focusgui.live.correction import Lesson, Teacher
 from focusgui.live.journal import Journal
 from focusgui.system.outputs import require_unused
 from focusgui.system.progress import console, note
@@ -50,6 +50,7 @@ class Outcome(Enum):
         self.label, self.status = label, status
 
 
+Ending = tuple[Outcome, str]
 _ENDINGS = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}
 
 
@@ -65,7 +66,8 @@ class Turn:
 class Run:
     outcome: Outcome = Outcome.STEP_LIMIT
     reason: str = ""
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)  # the agent's own
+    episode: str | None = None  # the id of the demonstration that a teacher's help made
 
 
 def run(
@@ -79,6 +81,7 @@ def run(
     dry_run: bool = False,
     confirm: bool | Callable[[Action], bool] | None = None,
     show: Callable[[Turn], object] | None = None,
+    teacher: Teacher | None = None,
     **options: Any,
 ) -> Run:
     """Run one task, and save it as an episode in the new folder `out`. The sandbox brings its own goal.
@@ -86,8 +89,11 @@ def run(
     `confirm` asks before each action but a wait; by default it does on a real phone. A dry run waits as
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
     It stops rather than act with less than `min_confidence`, or end a run that is less likely than that
-    to have gone right as a whole. `options` go to `open_device`.
+    to have gone right as a whole. With a `teacher`, a person takes over instead. `options` go to
+    `open_device`.
     """
+    if teacher and dry_run:
+        raise FocusError("a dry run cannot be corrected")
     if out is not None:
         require_unused(Path(out))
     brought = device.startswith("sandbox") if isinstance(device, str) else device.goal
@@ -96,25 +102,44 @@ def run(
     result, journal = Run(), Journal(Path(out)) if out else None
     goal = goal and Secrets(options.get("secrets")).hide(goal)  # it is saved even if the device fails to open
     try:
-        with open_device(device, **options) if isinstance(device, str) else nullcontext(device) as device:
+        with ExitStack() as stack:
+            if isinstance(device, str):
+                options.setdefault("headless", not teacher)
+                device = stack.enter_context(open_device(device, **options))
+            lesson = stack.enter_context(Lesson(teacher, device)) if teacher else None
             device.begin(goal or device.goal)
             goal = device.goal
             if not callable(confirm):
                 confirm = _ask if (device.confirms if confirm is None else confirm) else lambda _: True
-            carry_out = partial(_carry_out, device, _Patience(), dry_run, confirm)
-            for step in range(max_steps):
-                seen, turn = _decide(step, device, policy)
+            vouched, patience, ending = 0, _Patience(), None  # a person has vouched for that many turns
+            while not ending and len(result.turns) - vouched < max_steps:
+                seen, turn = _decide(device, policy)
                 result.turns.append(turn)
+                taught: list[tuple[Observation, Action]] | None = []
                 try:
                     if show:
                         show(turn)
-                    ending = _doubt(result.turns, min_confidence) or carry_out(turn, seen)
+                    objection = _doubt(result.turns[vouched:], min_confidence)
+                    objection = objection or _objection(patience, dry_run, confirm, turn, seen)
+                    if lesson:
+                        taught = lesson.consult(seen, turn.decision.action, objection and objection[1])
+                    if taught:
+                        ending = _ending(taught[-1][1], "you finished it")
+                    elif taught is None or (objection and not lesson):
+                        ending = objection or (Outcome.DECLINED, "you stopped the run")
+                    else:
+                        ending = _carry_out(device, turn)
+                    if objection or taught:
+                        vouched, patience = len(result.turns), _Patience()
                 finally:
-                    if journal:
+                    if journal and not taught:
                         journal.add(device.name, seen, turn.decision, turn.seconds)
-                if ending:
-                    result.outcome, result.reason = ending
-                    break
+                    elif journal and taught:
+                        for own, action in taught:
+                            journal.add(device.name, own, Decision(action.to_json()), None)
+            result.outcome, result.reason = ending or (Outcome.STEP_LIMIT, "")
+            if lesson and result.outcome in _ENDINGS.values():
+                result.episode = lesson.save()
     except HandOver as error:
         result.outcome, result.reason = Outcome.HANDED_OVER, str(error)
     except KeyboardInterrupt:
@@ -129,16 +154,16 @@ def run(
     return result
 
 
-def _decide(step: int, device: Device, policy: Policy) -> tuple[Observation, Turn]:
+def _decide(device: Device, policy: Policy) -> tuple[Observation, Turn]:
     started = time.perf_counter()
     seen = device.observe()
     observed = time.perf_counter()
     decision = policy.act(seen)
     seconds = {"observe": observed - started, "model": time.perf_counter() - observed}
-    return seen, Turn(step, decision, seconds, audible(seen.sound))
+    return seen, Turn(seen.step, decision, seconds, audible(seen.sound))
 
 
-def _doubt(turns: list[Turn], least: float) -> tuple[Outcome, str] | None:
+def _doubt(turns: list[Turn], least: float) -> Ending | None:
     """Waits, scrolls and hovers change nothing, so a doubt about one does not count."""
     action, confidence = turns[-1].decision.action, turns[-1].decision.confidence
     if action is None or confidence is None:
@@ -149,39 +174,47 @@ def _doubt(turns: list[Turn], least: float) -> tuple[Outcome, str] | None:
     chance = math.prod(own.confidence or 0 for own in decisions if own.action and own.action.type not in IDLE)
     if chance >= least:
         return None
-    what = "that every step was right" if action.type in _ENDINGS else f"of {action.to_history()}"
+    what = (
+        "that every step was right" if action.type in _ENDINGS else f"of its next action, {action.in_words()}"
+    )
     return Outcome.UNSURE, f"the agent is only {chance:.0%} sure {what}"
 
 
-def _carry_out(
-    device: Device,
-    patience: "_Patience",
-    dry_run: bool,
-    confirm: Callable[[Action], bool],
-    turn: Turn,
-    seen: Observation,
-) -> tuple[Outcome, str] | None:
-    """Act, unless something speaks against it. Return the run's end, if this is it."""
+def _objection(
+    patience: "_Patience", dry_run: bool, confirm: Callable[[Action], bool], turn: Turn, seen: Observation
+) -> Ending | None:
+    """What speaks against acting, besides doubt."""
     if (action := turn.decision.action) is None:
         return Outcome.INVALID_OUTPUT, f"the model wrote {turn.decision.output[:200]!r}"
     if reason := patience.exhausted(seen, action):
         return Outcome.STUCK, reason
-    ending = _ENDINGS.get(action.type)
     if action.type != ActionType.NONE and dry_run:
-        return Outcome.DRY_RUN, f"the next action would be {action.to_history()}"
-    if action.type != ActionType.NONE and not ending and not confirm(action):
-        return Outcome.DECLINED, action.to_history()
-    started = time.perf_counter()
+        return Outcome.DRY_RUN, f"the next action would be {action.in_words()}"
+    if action.type not in (ActionType.NONE, *_ENDINGS) and not confirm(action):
+        return Outcome.DECLINED, f"it was not allowed to {action.in_words()}"
+    return None
+
+
+def _carry_out(device: Device, turn: Turn) -> Ending | None:
+    """Return the run's end, if this is it."""
+    action, started = turn.decision.action, time.perf_counter()
+    assert action is not None
     device.act(action)
     turn.seconds["act"] = time.perf_counter() - started
     if device.failed:
-        return Outcome.WRONG, f"{action.to_history()} was not what the task asked for"
-    return (ending, "") if ending else None
+        return Outcome.WRONG, f"the task did not ask for this: {action.in_words()}"
+    return _ending(action)
+
+
+def _ending(action: Action, reason: str = "") -> Ending | None:
+    return (_ENDINGS[action.type], reason) if action.type in _ENDINGS else None
 
 
 def _ask(action: Action) -> bool:
     try:
-        return console.input(f"{action.to_history()}? [y/N] ", markup=False).strip().lower() in ("y", "yes")
+        return console.input(
+            f"Next: {action.in_words()}. Go ahead? [y/N] ", markup=False
+        ).strip().lower() in ("y", "yes")
     except EOFError:
         note("\nThere is nobody to ask; --yes acts without asking")
         return False
@@ -207,7 +240,7 @@ class _Patience:
             _alike(action, other) and not differ(seen.screenshot, screen) for screen, other in self.past
         )
         return (
-            f"{action.to_history()} came {repeats} times on the same screen" if repeats >= REPEATS else None
+            f"it chose to {action.in_words()} {repeats} times on one screen" if repeats >= REPEATS else None
         )
 
 

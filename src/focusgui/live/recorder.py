@@ -3,11 +3,11 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import Empty
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Gold
@@ -26,8 +26,8 @@ LATE = 0.3  # seconds by which a frame may reach the tape after it was shown
 QUIET = 1.0  # seconds without a deed, after which the steps so far are printed
 MEMORY = 60  # seconds after which a hover can no longer turn out to be a step
 Ending = ActionType | Literal["discard"]
-_ENDINGS: dict[str, Ending] = {
-    "": ActionType.TASK_COMPLETE,
+T = TypeVar("T")
+ENDINGS: dict[str, Ending] = {
     "done": ActionType.TASK_COMPLETE,
     "impossible": ActionType.TASK_IMPOSSIBLE,
     "discard": "discard",
@@ -54,37 +54,40 @@ def record(
             return record(out, goal, opened, person)
     if not isinstance(device, LiveDevice):
         raise FocusError("nobody can touch the sandbox; `focusgui sandbox` records its scripted expert")
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
-        recorder, over = Recorder(Draft(Path(out), Path(scratch)), device, goal), threading.Event()
-        following = pool.submit(recorder.follow, over)
-        following.add_done_callback(lambda _: None if over.is_set() else note("Recording has stopped early"))
-        try:
-            if (ending := (person or _ask)() or ActionType.TASK_COMPLETE) == "discard":
-                return None
-            device.catch_up()
-        finally:
-            over.set()
-        following.result()
-        return recorder.finish(ActionType(ending))
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Draft(Path(out), Path(scratch))
+        device.begin(goal)
+        recorder = Recorder(draft.put, device)
+        if (ending := recorder.during(person or _ask) or ActionType.TASK_COMPLETE) == "discard":
+            return None
+        recorder.finish(ActionType(ending))
+        return draft.commit(device.name, device.goal, recorder.golds, recorder.left_out)
 
 
 def _ask() -> Ending:
     note("Recording. Do the task, then press Enter here. Or type `impossible` or `discard`, and Enter.")
+    again = "Still recording. Press Enter alone if the task is done, or type `impossible` or `discard`."
+    return choose({"": ActionType.TASK_COMPLETE} | ENDINGS, again)
+
+
+def choose(answers: Mapping[str, T], again: str) -> T:
+    """What the person types in the terminal. The start of a word is enough."""
     while True:
         try:
             answer = input().strip().lower()
         except EOFError:
             raise FocusError("nobody said that the task was done, so nothing was saved") from None
-        meant = [word for word in _ENDINGS if word.startswith(answer)] if answer else [""]
+        meant = [word for word in answers if word.startswith(answer)] if answer else [""]
         if len(meant) == 1:
-            return _ENDINGS[meant[0]]
-        note("Still recording. Press Enter alone if the task is done, or type `impossible` or `discard`.")
+            return answers[meant[0]]
+        note(again)
 
 
 class Recorder:
-    def __init__(self, draft: Draft, device: LiveDevice, goal: str) -> None:
-        self.draft, self.device, self.tape, self.reported = draft, device, device.tape, device.watch()
-        device.begin(goal)
+    """Finds a person's steps from now on, and gives `put` each one's number and what it saw."""
+
+    def __init__(self, put: Callable[[int, Observation], object], device: LiveDevice) -> None:
+        self.put, self.device, self.tape, self.reported = put, device, device.tape, device.watch()
         self.started = time.monotonic()
         self.deeds: list[Deed] = []  # waits too
         self.printed: list[str] = []
@@ -93,7 +96,29 @@ class Recorder:
     def golds(self) -> list[Gold]:
         return [deed.gold for deed in self.deeds if deed.gold]
 
-    def follow(self, over: threading.Event) -> None:
+    @property
+    def left_out(self) -> list[str]:
+        return [deed.why for deed in self.deeds if deed.why]
+
+    def during(self, person: Callable[[], T]) -> T:
+        """Record until `person` returns, and pass on its answer."""
+        with ThreadPoolExecutor(1) as pool:
+            following = pool.submit(self._follow, over := threading.Event())
+            following.add_done_callback(
+                lambda _: None if over.is_set() else note("Recording has stopped early")
+            )
+            try:
+                if (answer := person()) == "discard":
+                    return answer
+                self.device.catch_up()
+            finally:
+                over.set()
+            following.result()
+        self.tape.require_running()
+        self._print()
+        return answer
+
+    def _follow(self, over: threading.Event) -> None:
         while not (over.is_set() and self.reported.empty()) and not self.tape.fault:
             try:
                 self._take(self.reported.get(timeout=0.05))
@@ -102,19 +127,16 @@ class Recorder:
                 if self.deeds and time.monotonic() - self.deeds[-1].ended > QUIET:
                     self._print()
 
-    def finish(self, ending: ActionType) -> str:
-        self.tape.require_running()
+    def finish(self, ending: ActionType) -> None:
         now = time.monotonic()
         self._step(Deed(now, now, Gold(ending, self.tape.screen_at(now).size)))
         self._print()
-        left_out = [deed.why for deed in self.deeds if deed.why]
-        return self.draft.commit(self.device.name, self.device.goal, self.golds, left_out)
 
     def _take(self, deed: Deed) -> None:
         replaced = [old for old in self.deeds if old.began >= deed.began]
         del self.deeds[len(self.deeds) - len(replaced) :]
         if deed.why and deed.why not in (old.why for old in replaced):
-            note(f"Not saved: {deed.why}. To start again, type `discard`.")
+            note(f"Not saved: {deed.why}. Discard this recording if the task needs it.")
         if deed.gold is None or (replaced and replaced[0].gold and replaced[0].began == deed.began):
             self.deeds.append(deed)  # it needs no media, or has them already
             return
@@ -147,11 +169,14 @@ class Recorder:
         self.device.retouch(deed.began)
         clip, sound = self.tape.between(min(start or self._cursor(), deed.began), deed.began)
         seen = Observation("", self.tape.screen_at(deed.began), clip=clip, sound=sound)
-        self.draft.put(len(self.golds), seen)
+        self.put(len(self.golds), seen)
         self.deeds.append(deed)
 
     def _print(self) -> None:
-        lines = [f"Step {index}: {gold.action.to_history()}" for index, gold in enumerate(self.golds)]
+        lines = [
+            f"Step {i}: {gold.action.in_words()}"
+            for i, gold in enumerate(self.golds, len(self.device.history))
+        ]
         for index, line in enumerate(lines):
             if [line] != self.printed[index : index + 1]:
                 note(line)
