@@ -1,6 +1,7 @@
 from . import media as media
 from .analysis.ablation import ablate as ablate
 from .analysis.probe import probe as probe
+from .analysis.review import review as review
 from .backbones.loading import load_backbone as load_backbone
 from .checkup.machine import doctor as doctor
 from .core.actions import Action as Action
@@ -9,6 +10,7 @@ from .core.errors import FocusError as FocusError
 from .core.observation import Observation as Observation
 from .core.settings import Inputs as Inputs
 from .datasets import load_episodes as load_episodes
+from .datasets.editing import Recordings as Recordings
 from .datasets.inspection import inspect as inspect
 from .demonstration import demo as demo
 from .devices import open_device as open_device
@@ -30,4 +32,5 @@ from .report import write_report as write_report
 from .scoring import score as score
 from .serving.endpoint import Endpoint as Endpoint
 from .serving.server import serve as serve
+from .suites import run_suite as run_suite
 from .training import train as train

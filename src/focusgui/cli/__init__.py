@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from focusgui.cli import analysis, live, offline, upkeep
+from focusgui.cli import analysis, editing, live, offline, upkeep
 
 app = typer.Typer(
     help="Teach a frozen multimodal model to operate a phone or web page by sight and sound.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (offline, live, analysis, upkeep):
+for group in (offline, live, editing, analysis, upkeep):
     app.add_typer(group.app)
 
 

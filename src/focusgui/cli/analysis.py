@@ -62,9 +62,20 @@ def ablate(
 
 
 @app.command()
+def review(
+    data: o.Data,
+    most: Annotated[int, Option(min=1, help="Rows of each table.")] = 15,
+    as_json: o.Json = False,
+) -> None:
+    """Find weak goals, and recorded steps that may be mistakes. It trains three times."""
+    found = focusgui.review(data)
+    print(json.dumps(found, indent=1)) if as_json else tables.review(found, most)
+
+
+@app.command()
 def report(
     folders: Annotated[
-        list[Path], Argument(help="Results of eval, run, probe or ablate, or folders of them.")
+        list[Path], Argument(help="Results of eval, run, test, probe or ablate, or folders of them.")
     ],
     out: Annotated[Path, Option(help="The page. Its media go in a folder beside it.")],
     data: Annotated[str | None, Option(help="The dataset, if it has moved.")] = None,

@@ -19,6 +19,7 @@ from focusgui.core.choices import PhoneSound
 app = typer.Typer()
 
 Device = Annotated[str, Option(help="sandbox[:SEED], browser:URL or android[:SERIAL].")]
+Show = Annotated[bool, Option("--show", help="Show the browser's window.")]
 
 
 def _device(
@@ -73,7 +74,10 @@ def run(
     confirm: Annotated[
         bool | None, Option("--confirm/--yes", help="Ask before each action. Default: on a phone.")
     ] = None,
-    show: Annotated[bool, Option("--show", help="Show the browser's window.")] = False,
+    show: Show = False,
+    correct: Annotated[
+        Path | None, Option(help="Take over when it is unsure, and add the result to these recordings.")
+    ] = None,
 ) -> None:
     """Let an agent do a task. Exit status: 0 done, 3 impossible, 4 stuck, 5 invalid output, 6 declined,
     7 step limit, 8 handed over, 9 wrong (sandbox), 10 unsure, 130 interrupted."""
@@ -81,6 +85,7 @@ def run(
     from focusgui.system.outputs import require_unused
 
     require_unused(out := out or Path("runs", f"run-{datetime.now():%Y%m%d-%H%M%S}"))
+    teacher = focusgui.Teacher(correct) if correct else None
     agent = Named(**policy, **running).open()  # first, so that a page's sound does not play unheard meanwhile
     if not goal and device.startswith("sandbox"):
         print(f"Goal: {focusgui.open_device(device).goal}")
@@ -89,12 +94,54 @@ def run(
         "min_confidence": min_confidence,
         "dry_run": dry_run,
         "confirm": confirm,
-        "headless": not show,
+        "headless": not (show or teacher),
+        "teacher": teacher,
     } | options
+    if teacher:
+        print("Press Enter to take over before the agent's next step.")
     result = focusgui.run(goal, agent, device, out, show=tables.turn, **how)
     print(": ".join(filter(None, (result.outcome.label.capitalize(), result.reason))))
     print(f"Saved the run to {out}")
+    if result.episode:
+        print(f"Added it to {correct} as episode {result.episode}; train again to learn from it")
+    elif result.outcome == focusgui.Outcome.UNSURE and not teacher:
+        print("To show it what to do, run again with --correct and your folder of recordings")
     raise typer.Exit(result.outcome.status)
+
+
+@app.command("test")
+@o.grouped
+def run_suite(
+    suite: Annotated[Path, Argument(help="A TOML file of tasks and their checks.")],
+    policy: o.Policy,
+    options: DeviceOptions,
+    running: o.Running,
+    out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
+    url: Annotated[str | None, Option(help="In place of the url at the top of the suite.")] = None,
+    min_passed: Annotated[float, Option(min=0, max=1, help="The share of tasks that must pass.")] = 1,
+    show: Show = False,
+) -> None:
+    """Run a suite of tasks in the browser, and judge each by its page. Exit status: 0 passed, 1 a task
+    could not run, 3 too few passed, 130 interrupted."""
+    from focusgui.policies.opening import Named
+    from focusgui.suites import JUNIT, REPORT, read_suite
+    from focusgui.system.outputs import require_unused
+    from focusgui.system.progress import note
+
+    if options.pop("sound"):
+        raise focusgui.FocusError("only a phone takes --sound, and a suite runs in the browser")
+    read_suite(suite, url)  # its faults are found before a model loads
+    require_unused(out := out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}"))
+    how: o.Keywords = {"url": url, "headless": not show} | options
+    agent = Named(**policy, **running).open()
+    results = focusgui.run_suite(
+        suite, agent, out, show=lambda own: note(f"{own.verdict:8}{own.name}"), **how
+    )
+    tables.suite(results)
+    print(f"Wrote {out / REPORT} and {out / JUNIT}")
+    verdicts = [result.verdict for result in results]
+    enough = verdicts.count("passed") / len(verdicts) >= min_passed
+    raise typer.Exit(130 if "skipped" in verdicts else 1 if "error" in verdicts else 0 if enough else 3)
 
 
 @app.command()
@@ -135,8 +182,9 @@ def serve(
 
 
 def _size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (sides := re.fullmatch(r"([1-9]\d{2,3})x([1-9]\d{2,3})", text)):
-        raise focusgui.FocusError(f"the viewport {text!r} should look like 1280x800")
-    return int(sides[1]), int(sides[2])
+    from focusgui.devices import read_size
+
+    try:
+        return None if text is None else read_size(text)
+    except ValueError as error:
+        raise focusgui.FocusError(str(error)) from error

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from focusgui.backbones.catalogue import Entry
+    from focusgui.core.episodes import Episode
+    from focusgui.datasets.editing import Listed
     from focusgui.live.loop import Turn
+    from focusgui.suites.junit import TaskResult
 
 COLUMNS = {
     "type_match": "Type",
@@ -71,11 +74,46 @@ def turn(taken: "Turn") -> None:
     weights = " ".join(
         f"{name} {share:.0%}" for name, share in sorted(priorities.items(), key=lambda p: -p[1])[:3]
     )
-    words = action.to_history() if action else f"invalid: {taken.decision.output[:60]!r}"
+    words = action.in_words() if action else f"invalid: {taken.decision.output[:60]!r}"
     heard = "sound" if taken.audible else "silence"
     sure = "" if taken.decision.confidence is None else f"{taken.decision.confidence:4.0%} sure  "
     seconds = sum(taken.seconds.values())
     print(f"{taken.step:3}  {words:40} {sure}{seconds:5.2f} s  {heard:8} {weights}", flush=True)
+
+
+def suite(results: Sequence["TaskResult"]) -> None:
+    def row(own: "TaskResult") -> list[str]:
+        outcome, steps = (own.run.outcome.label, str(len(own.run.turns))) if own.run else ("", "")
+        return [own.name, own.verdict, outcome, steps, f"{own.seconds:.1f}", "; ".join(own.failures)]
+
+    _table(["Task", "Checks", "Outcome", "Steps", "Seconds", "Why"], map(row, results), words=(1, 2, 5))
+    print(f"{sum(own.verdict == 'passed' for own in results)} of {len(results)} tasks passed")
+
+
+def episodes(listed: Sequence["Listed"]) -> None:
+    """One line each, for grep."""
+    width = max((len(own.name) for own in listed), default=0)
+    for own in listed:
+        print(f"{own.name:{width}} {own.steps:3} steps  {' '.join(own.goal.split())}")
+
+
+def episode(shown: "Episode") -> None:
+    print("\n  or ".join([f"{shown.app}/{shown.id}: {shown.steps[0].goal}", *shown.wordings]))
+    for step in shown.steps:
+        print(f"{step.key[2]:3}  {step.gold.action.to_history()}")
+
+
+def review(found: dict[str, list[dict[str, Any]]], most: int) -> None:
+    weak = [row for row in found["goals"] if row["wrong"]]
+    print(f"The model repeats {len(found['goals']) - len(weak)} of {len(found['goals'])} goals, held out")
+    if weak:
+        _table(
+            ["Weakest goals", "Wrong steps"],
+            ([r["goal"], "{wrong} of {steps}".format_map(r)] for r in weak[:most]),
+        )
+        columns = "{episode}", "{step}", "{recorded}", "{predicted}", "{suspicion:.0%}"
+        rows = ([column.format_map(row) for column in columns] for row in found["steps"][:most])
+        _table(["Likely mistakes", "Step", "Recorded", "The model would", "Suspicion"], rows, words=(2, 3))
 
 
 def backbones(entries: Iterable["Entry"]) -> None:
@@ -109,13 +147,17 @@ def _spans(found: dict[str, list[float]]) -> list[str]:
     ]
 
 
-def _table(header: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:
+def _table(header: Sequence[str], *sections: Iterable[Sequence[str]], words: Sequence[int] = ()) -> None:
+    """The first column and those in `words` hold text, and the others numbers."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = (Column(name, justify="right") for name in header[1:])
-    table = Table(header[0], *columns, box=box.HORIZONTALS, padding=(0, 0, 0, 1))
+    columns = (
+        Column(name, justify="left" if place in (0, *words) else "right", overflow="fold")
+        for place, name in enumerate(header)
+    )
+    table = Table(*columns, box=box.HORIZONTALS, padding=(0, 0, 0, 1))
     for section in sections:
         for row in section:
             table.add_row(*row)

@@ -1,5 +1,6 @@
 """Things that can be observed and acted on."""
 
+import re
 from typing import Any
 
 from focusgui.core.choices import PhoneSound
@@ -29,3 +30,9 @@ def open_device(
     from focusgui.devices.sandbox import Sandbox
 
     return Sandbox(detail or 0, "test")
+
+
+def read_size(text: object) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"([1-9]\d{2,3}) ?[xX×] ?([1-9]\d{2,3})", str(text).strip())):
+        raise ValueError(f"the viewport {text!r} should look like 1280x800")
+    return int(sides[1]), int(sides[2])

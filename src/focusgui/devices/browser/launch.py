@@ -2,7 +2,10 @@
 
 import os
 import shutil
+from contextlib import suppress
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from focusgui.core.errors import DeviceError, explain, needs
 from focusgui.system.progress import note
@@ -15,6 +18,10 @@ with needs("browser"):
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 INSTALL = "install it with `apt install chromium` or `playwright install chromium`"
 TITLE = "FocusGUI-listens"  # a tab has it for a moment, so that its sound is captured with no dialog
+UNCONFINED = (
+    "Note: Chromium cannot isolate pages on this machine, which is usual for root and in containers. "
+    "Everything works, but open only sites that you trust. This is said once."
+)
 LISTEN = f"--auto-select-tab-capture-source-by-title={TITLE}"
 
 
@@ -46,9 +53,18 @@ async def launch(playwright: Playwright, headless: bool, sandbox: bool = True) -
         if "XServer" in error.message or "X server" in error.message:
             raise DeviceError("cannot show Chromium's window: there is no display") from error
         if sandbox and "sandbox" in error.message.lower():
-            note("Chromium runs without its sandbox, which does not work for root or in most containers")
+            _mention_once()
             return await launch(playwright, headless, sandbox=False)
         raise DeviceError(f"cannot start Chromium ({explain(error)}); {INSTALL}") from error
+
+
+def _mention_once() -> None:
+    """It is how this machine is, and no fault, so it is not repeated at each launch."""
+    if not (told := user_cache_path("focusgui") / "told-of-chromium-sandbox").exists():
+        note(UNCONFINED)
+        with suppress(OSError):  # then it is said again
+            told.parent.mkdir(parents=True, exist_ok=True)
+            told.touch()
 
 
 async def attach(playwright: Playwright, address: str) -> Browser:
