@@ -32,5 +32,6 @@ from .report import write_report as write_report
 from .scoring import score as score
 from .serving.endpoint import Endpoint as Endpoint
 from .serving.server import serve as serve
+from .studio import open_studio as open_studio
 from .suites import run_suite as run_suite
 from .training import train as train

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from datetime import datetime
 from getpass import getpass
 from pathlib import Path
@@ -142,6 +143,29 @@ def run_suite(
     verdicts = [result.verdict for result in results]
     enough = verdicts.count("passed") / len(verdicts) >= min_passed
     raise typer.Exit(130 if "skipped" in verdicts else 1 if "error" in verdicts else 0 if enough else 3)
+
+
+@app.command()
+@o.grouped
+def studio(
+    folder: Annotated[Path, Argument(help="Your recordings, or a new folder.")],
+    options: DeviceOptions,
+    device: Annotated[
+        str | None, Option(help="browser:URL or android[:SERIAL], to record and try goals on.")
+    ] = None,
+    adapter: Annotated[
+        str | None, Option(help="To try. Default: the last one trained in the studio.")
+    ] = None,
+    runs: Annotated[Path, Option(help="Where it finds saved runs, and keeps adapters and runs.")] = Path(
+        "runs"
+    ),
+    port: Annotated[int, Option(min=0, max=65535, help="Default: any free one.")] = 0,
+) -> None:
+    """See, fix, record, train and try, in a local web page."""
+    with focusgui.open_studio(folder, device, adapter=adapter, runs=runs, port=port, **options) as opened:
+        print(f"The studio is at {opened.url}\nKeep that address to yourself. Ctrl-C closes it.", flush=True)
+        with suppress(KeyboardInterrupt):
+            opened.wait()
 
 
 @app.command()

@@ -4,12 +4,10 @@ import asyncio
 import json
 import os
 import secrets
-import socket
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from ipaddress import ip_address
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -23,6 +21,7 @@ from focusgui.core.errors import FocusError, explain, needs
 from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.core.policy import Decision
 from focusgui.serving.wire import Part, from_parts
+from focusgui.system.network import is_loopback, listen
 from focusgui.system.progress import note
 
 with needs("serve"):
@@ -63,14 +62,10 @@ def serve(
 ) -> None:
     """Answer requests until interrupted. `loading` goes to `Agent.from_pretrained`."""
     api_key = api_key or os.environ.get("FOCUSGUI_API_KEY")
-    if not api_key and not _is_loopback(host):
+    if not api_key and not is_loopback(host):
         raise FocusError(f"anyone who reaches {host} could use the model; set a key in FOCUSGUI_API_KEY")
-    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise FocusError(f"cannot listen on {host}, port {port}: {explain(error)}") from error
-    with listener:
+    shown = f"[{host}]" if ":" in host else host
+    with listen(host, port) as listener:
         from focusgui.policies.agent import Agent
 
         name = "focusgui" if isinstance(adapter, Agent) else Path(adapter).resolve().name
@@ -78,13 +73,6 @@ def serve(
         note(f"Serving {name} at http://{shown}:{listener.getsockname()[1]}/v1")
         app = create_app(agent, name, api_key, queue)
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int = QUEUE) -> FastAPI:
@@ -95,7 +83,7 @@ def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int
         if api_key and not secrets.compare_digest(given.encode(), api_key.encode()):
             raise HTTPException(401, "the API key is missing or wrong")
         # A web page can reach loopback too, from its own origin or by pointing its name here.
-        if not api_key and not (_is_loopback(request.url.hostname) and "origin" not in request.headers):
+        if not api_key and not (is_loopback(request.url.hostname) and "origin" not in request.headers):
             raise HTTPException(403, "without an API key, only programs on this machine are answered")
 
     @app.exception_handler(HTTPException)

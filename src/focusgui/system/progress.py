@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from operator import length_hint
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -22,14 +23,35 @@ console = Console(
 )
 
 
+class Listener(Protocol):
+    def advanced(self, label: str, done: int, total: int) -> None:
+        """It may raise, to stop the work."""
+
+    def noted(self, message: str) -> None: ...
+
+
+_listeners: list[Listener] = []  # for the whole process, since a device speaks from threads of its own
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` under a progress bar that shows the time left; in a log file, a line now and then."""
     columns = TextColumn(label), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=2) as bar:
-        task_id = bar.add_task(label, total=total or length_hint(items))
+        task_id = bar.add_task(label, total=(total := total or length_hint(items)))
         logged = time.monotonic()
-        for item in items:
+        for done, item in enumerate(items):
+            for listener in _listeners:
+                listener.advanced(label, done, total)
             yield item
             bar.advance(task_id)
             if hidden and time.monotonic() - logged > LOG_EVERY:
@@ -40,3 +62,5 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[
 
 def note(message: str) -> None:
     console.print(message)
+    for listener in _listeners:
+        listener.noted(message)
