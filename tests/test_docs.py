@@ -14,13 +14,14 @@ import typer
 import focusgui
 from focusgui.cli import app
 from focusgui.engine import decode, encode
+from focusgui.suites.file import read_suite
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Each group is followed in order, in one folder, as a reader would.
-TOURS = [("README", "live", "browser"), ("usage", "analysis", "backbones")]
-# These need the hub, a large model or a reader's own files, so they are only parsed.
-NOT_RUN = re.compile(r"\b[A-Z]{4,}\b|\$|--backbone smol")
+TOURS = [("README", "live", "browser", "studio", "testing"), ("usage", "analysis", "backbones")]
+# These need the hub, a large model, a reader's own files or a person, so they are only parsed.
+NOT_RUN = re.compile(r"\b[A-Z]{4,}\b|\$|--backbone smol|^studio")
 
 
 def blocks(page):
@@ -43,6 +44,12 @@ def test_every_command_parses():
     for name in re.findall(r"^python (\w\S+)", script, re.MULTILINE):
         assert (ROOT / name).is_file()
     assert len(commands(script)) > 25
+
+
+def test_the_suite_in_the_docs_is_valid(tmp_path):
+    [text] = (code for page in PAGES for kind, code in blocks(page) if kind == "toml")
+    (tmp_path / "suite.toml").write_text(text, encoding="utf-8")
+    assert len(read_suite(tmp_path / "suite.toml")) == text.count("[[task]]")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -78,6 +85,7 @@ def test_the_examples_run(tour, cli, smol, http, display, tmp_path, monkeypatch)
 
     changes = {
         "https://example.com": http(Site),
+        "--count 20": "--count 1",
         "--episodes 100": "--episodes 10",
         "--only controls": "--only static",
     }
@@ -85,6 +93,7 @@ def test_the_examples_run(tour, cli, smol, http, display, tmp_path, monkeypatch)
     monkeypatch.setattr(encode, "load_backbone", lambda *_: smol)
     monkeypatch.setattr(decode, "MAX_TOKENS", 8)
     monkeypatch.setattr("builtins.input", lambda: "")  # the person ends each recording at once
+    Path("examples").symlink_to(ROOT / "examples")
     focusgui.Sandbox().observe().screenshot.save("screen.png")
     pages, ran = [next(page for page in PAGES if page.stem == name) for name in tour], []
     with ExitStack() as servers:
@@ -93,12 +102,14 @@ def test_the_examples_run(tour, cli, smol, http, display, tmp_path, monkeypatch)
                 code = code.replace(old, new)
             if kind == "python":
                 exec(code, {})
+            for example in re.findall(r"^python (examples/.*)", code, re.MULTILINE):
+                subprocess.run([sys.executable, *shlex.split(example)], check=True)
             for words in commands(code) if kind == "sh" else ():
                 if words[0] == "serve":
                     changes["http://127.0.0.1:8000/v1"] = serve(words, servers)
                 elif not NOT_RUN.search(" ".join(words)) and words not in ran:
                     status, _ = cli(*words)
-                    assert status == 0 or (words[0] == "run" and status in range(3, 11)), words
+                    assert status == 0 or (words[0] in ("run", "test") and status in range(3, 11)), words
                     ran.append(words)
     assert len(ran) >= 4
 
