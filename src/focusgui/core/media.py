@@ -143,7 +143,7 @@ def read_clip(source: Source, seconds: float, pixels: int) -> Clip:
         stream.codec_context.thread_count = 1  # files are read side by side
         frames = container.decode(stream)
         held = next(frames, None)
-        if held is None or held.pts is None:
+        if held is None or held.time is None:
             raise ValueError("it has no frames with timestamps")
         start, done = held.time, 0
         for count, frame in enumerate(frames):
