@@ -16,7 +16,7 @@ def to_pixels(point: Pair, size: tuple[int, int]) -> Pair:
     return point[0] * size[0] / SCALE, point[1] * size[1] / SCALE
 
 
-def pixel_at(point: Pair, size: tuple[int, int]) -> Pair:
+def pixel_at(point: Pair, size: tuple[int, int]) -> tuple[int, int]:
     """Where a device touches: the nearest whole pixel, since a browser would round down."""
     x, y = to_pixels(point, size)
     return min(round(x), size[0] - 1), min(round(y), size[1] - 1)

@@ -90,8 +90,7 @@ class Android(LiveDevice):
         time.sleep(SETTLE)
 
     def _pixels(self, point: Point) -> tuple[int, int]:
-        x, y = pixel_at(point, self._size if any(self._size) else self.screenshot().size)
-        return int(x), int(y)
+        return pixel_at(point, self._size if any(self._size) else self.screenshot().size)
 
     def _type(self, text: str) -> None:
         """The user's keyboard is never changed. A last line break is the Enter key."""
