@@ -124,9 +124,9 @@ def test_a_run_stops_before_acting_on_a_goal_unlike_any_taught(taught, goal):
 @pytest.mark.parametrize(
     ("confidences", "outcome", "acted"),
     [
-        ((0.9, 0.9, 0.9), Outcome.DONE, 3),
+        ((0.95, 0.95, 0.95), Outcome.DONE, 3),
         ((0.9, 0.3, 0.9), Outcome.UNSURE, 1),
-        ((0.6, 0.6, 0.9), Outcome.UNSURE, 2),
+        ((0.9, 0.9, 0.9), Outcome.UNSURE, 2),
     ],
 )
 def test_a_run_neither_acts_nor_says_done_when_unsure(confidences, outcome, acted):

@@ -26,6 +26,7 @@ from focusgui.system.progress import console, note
 
 MAX_STEPS = 50
 MIN_CONFIDENCE = 0.4
+SURE = 0.8  # that a whole run went right; a false "done" costs more than a needless "unsure"
 REPEATS = 3  # of one action on one screen
 IDLE_WAITS = 15  # in a row, with nothing to see or hear
 SAME_PLACE = 20  # on the 0-1000 scale
@@ -88,9 +89,9 @@ def run(
 
     `confirm` asks before each action but a wait; by default it does on a real phone. A dry run waits as
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
-    It stops rather than act with less than `min_confidence`, or end a run that is less likely than that
-    to have gone right as a whole. With a `teacher`, a person takes over instead. `options` go to
-    `open_device`.
+    It stops rather than act with less than `min_confidence`, or end a run that is less than 80% likely
+    to have gone right as a whole; 0 turns both off. With a `teacher`, a person takes over instead.
+    `options` go to `open_device`.
     """
     if teacher and dry_run:
         raise FocusError("a dry run cannot be corrected")
@@ -172,7 +173,7 @@ def _doubt(turns: list[Turn], least: float) -> Ending | None:
         return Outcome.UNSURE, "this goal is unlike any that the agent was taught"
     decisions = [turn.decision for turn in (turns if action.type in _ENDINGS else turns[-1:])]
     chance = math.prod(own.confidence or 0 for own in decisions if own.action and own.action.type not in IDLE)
-    if chance >= least:
+    if chance >= (max(least, SURE) if least and action.type in _ENDINGS else least):
         return None
     what = (
         "that every step was right" if action.type in _ENDINGS else f"of its next action, {action.in_words()}"
