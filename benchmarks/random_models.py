@@ -66,9 +66,9 @@ def _save(folder: Path, *parts: Any) -> str:
 def whisper(folder: Path) -> str:
     torch.manual_seed(0)
     tokenizer = hf.WhisperTokenizer(vocab=dict(BYTES), merges=[])
-    controls = ["<|startoftranscript|>", "<|nospeech|>", "<|notimestamps|>"]
+    controls = ["<|startoftranscript|>", "<|nospeech|>", "<|notimestamps|>", "<|startofprev|>"]
     tokenizer.add_tokens(controls, special_tokens=True)
-    start, _, no_timestamps = tokenizer.convert_tokens_to_ids(controls)
+    start, _, no_timestamps, _ = tokenizer.convert_tokens_to_ids(controls)
     ends = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
     sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
     sizes = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sizes.items()}

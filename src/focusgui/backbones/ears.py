@@ -1,12 +1,16 @@
 """Whisper: a transcript for the prompt, and encoder states in which chimes count too."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from cachetools import LRUCache
+from rapidfuzz import fuzz
 from safetensors import SafetensorError
 from torch import Tensor
+from torch.nn import functional as F
 
 from focusgui.backbones.kernels import speed_up
 from focusgui.backbones.recent import CAPACITY, remembered
@@ -20,6 +24,9 @@ TOKENS_PER_SECOND = 12  # above fast speech, in Chinese too
 LOOP = 8  # repeats of one token
 LEAST_LOG_PROBABILITY = -1.5  # a token, on average
 NO_SPEECH = 0.6  # Whisper's own threshold on the probability of its no-speech token
+HUSH = 5  # seconds of silence after a sound; with much less, Whisper misses its end and repeats itself
+MOST_HINTS = 120  # tokens
+RESPELT = 60  # per cent of letters in common
 
 
 @dataclass(frozen=True)
@@ -38,23 +45,42 @@ class Ears:
     @torch.no_grad()
     def listen(self, sound: Sound) -> Heard:
         mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
-        encoded = self.model.get_encoder()(mel.to(self.model.device, self.model.dtype))
+        encoded = self.model.get_encoder()(mel.to(self.model.device, self.model.dtype))[0]
         seconds = len(sound) / SAMPLE_RATE
-        states = encoded.last_hidden_state[0, : max(1, round(seconds * STATES_PER_SECOND))].clone()
+        states = encoded[0, : max(1, round(seconds * STATES_PER_SECOND))].clone()
         return Heard(self._transcribe(encoded, seconds) if sound.any() else "", states)
 
-    def _transcribe(self, encoded: Any, seconds: float) -> str:
+    @torch.no_grad()
+    def words(self, sound: Sound, hints: str) -> str:
+        """A transcript that favours the words in `hints`. It skips most of Whisper's padding to 30 s."""
+        seconds, encoder = len(sound) / SAMPLE_RATE, self.model.get_encoder()
+        length = min(math.ceil(seconds + HUSH) * SAMPLE_RATE, self.extractor.n_samples)
+        mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, max_length=length, return_tensors="pt")
+        states = mel.input_features.to(self.model.device, self.model.dtype)
+        states = F.gelu(encoder.conv2(F.gelu(encoder.conv1(states)))).mT
+        states = states + encoder.embed_positions.weight[: states.shape[1]]
+        for layer in encoder.layers:
+            states = layer(states, None)
+        if not (plain := self._transcribe(states := encoder.layer_norm(states), seconds)):
+            return ""
+        pieces = self.tokenizer.encode(f" {hints}", add_special_tokens=False, split_special_tokens=True)
+        prompt = [self.tokenizer.convert_tokens_to_ids("<|startofprev|>"), *pieces[-MOST_HINTS:]]
+        hinted = self._transcribe(states, seconds, prompt)
+        # Hints may respell what was said. Unchecked, Whisper would hear them in any sound.
+        return hinted if fuzz.ratio(plain.lower(), hinted.lower()) > RESPELT else plain
+
+    def _transcribe(self, encoded: Tensor, seconds: float, prompt: Sequence[int] = ()) -> str:
         """Greedy decoding in the language that Whisper detects; empty where it finds no speech."""
         config, cache = self.model.generation_config, None
 
         def step(ids: list[int]) -> Tensor:
             nonlocal cache
             tokens = torch.tensor([ids], device=self.model.device)
-            output = self.model(
-                encoder_outputs=encoded, decoder_input_ids=tokens, cache=cache, use_cache=True
+            output = self.model.get_decoder()(
+                input_ids=tokens, encoder_hidden_states=encoded, cache=cache, use_cache=True
             )
             cache = output.cache
-            return output.logits[0, -1].float()
+            return self.model.get_output_embeddings()(output.last_hidden_state[0, -1]).float()
 
         first = step([config.decoder_start_token_id])
         if first.softmax(-1)[config.no_timestamps_token_id - 1] > NO_SPEECH:
@@ -63,6 +89,8 @@ class Ears:
         if config.is_multilingual:
             languages = list(config.lang_to_id.values())
             ids = [languages[int(first[languages].argmax())], config.task_to_id["transcribe"], *ids]
+        if prompt:
+            cache, ids = None, [*prompt, config.decoder_start_token_id, *ids]
         end, written, total = self.tokenizer.eos_token_id, list[int](), 0.0
         for _ in range(6 + round(seconds * TOKENS_PER_SECOND)):
             logits = step(ids)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from focusgui.backbones.catalogue import source_of
+from focusgui.backbones.lite import WHISPER
 from focusgui.core.choices import Precision
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.settings import Inputs
@@ -42,7 +43,7 @@ def doctor(
         loaded = open_engine(backbone, inputs, precision, None, trust_remote_code)
         yield from (_check(name, test) for name, test in checks(loaded))
         return
-    for source in (MODEL, Inputs().whisper, source_of("compact")):
+    for source in (MODEL, WHISPER, Inputs().whisper, source_of("compact")):
         yield _check("model", partial(_model, source or ""))
     yield _check("disk", _disk)
     for name, test in (("browser", _browser), ("adb", _phone), ("scrcpy", _scrcpy)):

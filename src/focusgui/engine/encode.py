@@ -73,6 +73,7 @@ def open_engine(
             return Engine(Lite(inputs or Inputs()), store)
         return Engine(load_backbone(str(backbone), inputs, precision, revision, trust_remote_code), store)
     frozen = backbone.frozen
+    inputs = Lite(inputs).inputs if inputs and backbone.lite else inputs
     if inputs not in (None, frozen.inputs) or precision not in ("auto", frozen.precision):
         raise FocusError("this engine was loaded with other input settings or another precision")
     if store not in (None, backbone.store):

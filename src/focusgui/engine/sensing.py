@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -27,7 +28,7 @@ from focusgui.senses.sound import STRETCH, stretches
 from focusgui.system.files import digest
 from focusgui.system.threads import ahead
 
-VERSIONS = {"words": 2, "screen": 3, "sound": 1, "clip": 1}  # raise one with any change to what it measures
+VERSIONS = {"words": 5, "screen": 3, "sound": 2, "clip": 1}  # raise one with any change to what it measures
 RUN = 8  # steps
 Arrays = dict[str, np.ndarray]
 
@@ -83,10 +84,11 @@ class Senses:
             content = hashlib.sha256(f"{image.mode} {image.size}".encode() + image.tobytes()).hexdigest()
             return _seen(self._kept("screen", content, partial(self._screen, image, live=True), False))
 
-        sound = self._sound(seen.sound)
+        goal, now = self.sentence(seen.goal, False), screen(seen.screenshot)
+        sound = self._sound(_hints(goal, now), seen.sound)
         return Percept(
-            self.sentence(seen.goal, False),
-            screen(seen.screenshot),
+            goal,
+            now,
             seen.history,
             tuple(map(screen, seen.earlier[-min(len(seen.history), REMEMBERED) :] if seen.history else ())),
             *self._heard(sound, False),
@@ -103,30 +105,26 @@ class Senses:
 
     def _recorded(self, step: Step) -> Percept:
         def kept(
-            sense: str, name: str | None, read: Callable[..., Any], measure: Callable[..., Arrays]
+            sense: str,
+            name: str | None,
+            read: Callable[..., Any],
+            measure: Callable[..., Arrays],
+            *given: object,
         ) -> Arrays:
             if not name:
                 return measure(None)
-            content = " ".join(map(str, (*budgets[sense], read_media(step, name, digest))))
+            content = " ".join(map(str, (*given, read_media(step, name, digest))))
             return self._kept(sense, content, lambda: measure(read_media(step, name, read)), True)
 
         inputs, (_, read_clip, read_sound) = self.inputs, readers(self.inputs)
-        budgets = {
-            "screen": (),
-            "sound": (inputs.seconds, inputs.whisper),
-            "clip": (inputs.seconds, inputs.frame_pixels),
-        }
         *earlier, screen = (
             _seen(kept("screen", name, read_image, self._screen)) for name in (*step.earlier, step.screenshot)
         )
-        return Percept(
-            self.sentence(step.goal),
-            screen,
-            step.history,
-            tuple(earlier),
-            *self._heard(kept("sound", step.audio or step.video, read_sound, self._sound), True),
-            Events(**kept("clip", step.video, read_clip, self._clip)),
-        )
+        hints = _hints(goal := self.sentence(step.goal), screen)
+        hearing = partial(self._sound, hints), inputs.seconds, inputs.whisper, hints
+        sound = kept("sound", step.audio or step.video, read_sound, *hearing)
+        clip = kept("clip", step.video, read_clip, self._clip, inputs.seconds, inputs.frame_pixels)
+        return Percept(goal, screen, step.history, tuple(earlier), *self._heard(sound, True), Events(**clip))
 
     def _kept(self, sense: str, content: str, measure: Callable[[], Arrays], stored: bool) -> Arrays:
         key = hashlib.sha256(f"{sense} {VERSIONS[sense]} {content}".encode()).hexdigest()
@@ -158,12 +156,12 @@ class Senses:
             "rules": screen.rules,
         }
 
-    def _sound(self, sound: Sound | None) -> Arrays:
+    def _sound(self, hints: str, sound: Sound | None) -> Arrays:
         if sound is None or not audible(sound := latest(sound, self.inputs.seconds)):
             return {"text": _packed("")} | _nothing(STRETCH)
         looks, ago = stretches(sound)
         with self._hearing:
-            text = self.frozen.ears.listen(sound).transcript if len(looks) and self.frozen.ears else ""
+            text = self.frozen.ears.words(sound, hints) if len(looks) and self.frozen.ears else ""
         return {"text": _packed(text), "looks": looks, "ago": ago, "boxes": np.zeros((0, 4))}
 
     def _heard(self, arrays: Arrays, stored: bool) -> tuple[Sentence | None, Events]:
@@ -172,6 +170,12 @@ class Senses:
 
     def _clip(self, clip: Clip | None) -> Arrays:
         return Events(*regions(clip.last(self.inputs.seconds)))._asdict() if clip else _nothing(REGION)
+
+
+def _hints(goal: Sentence, screen: Seen) -> str:
+    """What is likely to be said. Whisper heeds the end most, and spells badly once it copies capitals."""
+    hints = ", ".join(dict.fromkeys(text for text in screen.texts if len(text) > 1)) + f". {goal.text}"
+    return re.sub("[A-Z]{4,}", lambda word: word[0].title(), hints)
 
 
 def _seen(arrays: Arrays) -> Seen:

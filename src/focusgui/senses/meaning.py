@@ -4,7 +4,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from focusgui.core.errors import FocusError, explain
+from focusgui.senses import clauses
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"  # adapters are tied to these weights
@@ -22,6 +23,7 @@ WIDTH = 384
 MIDDLE = 6  # the layer in which a word knows its sentence, and is still itself
 PHRASE_PIECES, TEXT_PIECES = 11, 500  # the most that is read of each
 MOST_WORDS = 200  # of a goal or a transcript
+JOINERS, JOINING = ("and", "or", "then"), 0.9  # a word with this cosine to any may start a clause
 # Chinese and Japanese have no spaces, so each character is a word. So is each punctuation mark.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
 
@@ -30,9 +32,12 @@ class Sentence(NamedTuple):
     text: str
     spans: np.ndarray  # (words, 2): each word's characters
     whole: np.ndarray  # (WIDTH,)
+    outline: np.ndarray  # (WIDTH,): with its names, numbers and quotations blanked out
     alone: np.ndarray  # (words, WIDTH): in the same space as `whole`, and as the phrases on a screen
     in_context: np.ndarray  # (words, WIDTH)
     rarity: np.ndarray  # (words,): about 0 for "the", and 1 for a name
+    parts: np.ndarray  # (words,): the number of each one's clause
+    clauses: np.ndarray  # (clauses, WIDTH): their outlines
 
     @property
     def words(self) -> list[str]:
@@ -93,7 +98,18 @@ def sentence(text: str) -> Sentence:
     surprise = own @ torch.tensor(pieces.ids).log1p()  # the vocabulary is in order of frequency
     rarity = (1 - (-(surprise - 5).relu() / 6).exp()).numpy()
     alone = phrases([text[start:stop] for start, stop in spans])
-    return Sentence(text, spans, _unit(layers[-1][0].mean(0)), alone, _unit(own @ layers[MIDDLE][0]), rarity)
+    names = clauses.names(text, spans)
+    parts = clauses.parts(text, spans, (alone @ phrases(JOINERS).T).max(1) > JOINING)
+    groups = [parts >= 0, *(parts == number for number in range(parts.max(initial=0) + 1))]
+    outlines = np.array([_meaning(_veiled(clauses.blanked(text, spans[own], names[own]))) for own in groups])
+    whole, in_context = _unit(layers[-1][0].mean(0)), _unit(own @ layers[MIDDLE][0])
+    return Sentence(text, spans, whole, outlines[0], alone, in_context, rarity, parts, outlines[1:])
+
+
+@lru_cache(2_000)
+def _meaning(text: str) -> np.ndarray:
+    tokenizer, model = _encoder()
+    return _unit(model(torch.tensor([tokenizer.encode(text).ids])).last_hidden_state[0].mean(0))
 
 
 def _veiled(text: str) -> str:

@@ -46,8 +46,10 @@ def fit(
 ) -> list[float]:
     """Train in place, keep the epoch with the best dev loss, and return every epoch's dev loss."""
     settings = settings.model_copy(update=changes)
-    parameters = list(adapter.parameters())
-    optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay)
+    parameters = [own for own in adapter.parameters() if own.requires_grad]
+    optimiser = torch.optim.AdamW(
+        parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
     at, best = snapshot.restore(job, stage, adapter, optimiser) if job else (snapshot.Position(), {})
     per_epoch = math.ceil(train.size / settings.batch)
     total, limit = settings.epochs * per_epoch, settings.max_seconds or math.inf

@@ -14,8 +14,10 @@ from focusgui.core.secrets import MENTION
 from focusgui.methods.focus.elements import Elements
 from focusgui.methods.focus.spelling import fold, likeness
 from focusgui.methods.focus.tokens import Tokens
+from focusgui.senses.screen import Kind
 
 AIMED = (*POINTED, ActionType.DRAG, ActionType.ATTACH)  # each is chosen together with its element
+SLIVER = 0.4  # of the text's height: ink no wider is a caret or a piece of a border
 TRAVELS = (*SWIPES, ActionType.SCROLL)
 
 
@@ -98,9 +100,14 @@ def _aim(elements: Elements, gold: Gold, box: Box | None, point: Pair | None, lo
         hits = ((low <= elements.centres) & (elements.centres <= high)).all(1)
         if (within := hits & (overlap.prod(1) > 0.4 * elements.sides.prod(1))).any():
             hits = within
-    if hits.any():
+    hits &= (elements.kinds != Kind.ICON) | (elements.sides[:, 0] > SLIVER)
+    # Icons away from the touch in a large target, such as a text area's grip, may do something else.
+    aside = (elements.kinds == Kind.ICON) & (elements.gaps(spot) > 2)
+    if (hits & ~aside).any():
         return Aim(np.flatnonzero(hits), None)
-    gaps = elements.gaps(spot) + 0.2 * distances
+    # A target without ink is found from what is beside it, such as its label, and not from a whole pane.
+    across, down = np.maximum(elements.boxes[:, :2] - high, low - elements.boxes[:, 2:]).clip(0).T
+    gaps = across + 3 * down + 0.2 * distances + elements.sides[:, 1].clip(4)
     rows = np.flatnonzero(gaps <= gaps.min() + 1)
     return Aim(rows, ((low + high) / 2 - elements.centres[rows]) / _reach(elements)[rows])
 

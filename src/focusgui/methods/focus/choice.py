@@ -61,7 +61,11 @@ class Chances:
         astray = 0.3 * F.softplus(said[..., 0] * (1 - 2 * off.float())) + misplaced
         words = self.scores.focus.masked_fill(self.batch.sides != 1, NEVER).log_softmax(1)
         side = ((astray * aims).sum(1) / aims.sum(1).clamp(min=1)).sum(1) - 0.5 * _any_of(words, named)
-        return side + 0.4 * self.scores.false_starts - self.of(steps, wanted)
+        waited = torch.tensor([own.form.type == ActionType.NONE for own in wanted])
+        asked = self.scores.cue.asked[:, 0]
+        # A wait proves that the goal asked for a cue. An action proves little, as the cue may have come.
+        side = side - torch.where(waited, F.logsigmoid(asked), (-0.1 * asked.sigmoid()).log1p())
+        return side + 0.4 * self.scores.cue.false_starts - self.of(steps, wanted)
 
     def pointing(self, row: int, tokens: Tokens) -> np.ndarray:
         """(E, 2): the chance of each element as the likeliest form's start, and as a drag's end."""

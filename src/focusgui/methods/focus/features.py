@@ -13,6 +13,7 @@ from focusgui.methods.focus.history import Past
 from focusgui.methods.focus.relations import PLACE, REPEATS, TEXT
 from focusgui.methods.focus.spelling import fold, likeness
 from focusgui.methods.focus.tokens import Tokens
+from focusgui.senses.clauses import names
 from focusgui.senses.clip import REGION
 from focusgui.senses.meaning import WIDTH
 from focusgui.senses.screen import LOOK, STAMP
@@ -26,6 +27,7 @@ TIES = len(TEXT) + 3 + len(PLACE) + len(REPEATS)
 WORD = traits.OF_WORD + 6
 USED, NAMED, RARITY, ECHO = 0, 3, -7, -1  # some of a word's columns
 ELEMENT = LOOK + traits.OF_ELEMENT + STATE
+SPENT = 4
 TOUCHES, CHANGES = len(PLACE) + 5, 4
 CUE = STRETCH + REGION + 4
 DEED = len(ActionType) + 3 * NAME + LOOK + 3
@@ -35,13 +37,17 @@ Array = TypeVar("Array", np.ndarray, Tensor)
 
 
 class Features(NamedTuple, Generic[Array]):
-    """Of W words, E elements and C cues."""
+    """Of W words in P clauses, E elements, C cues and K past actions."""
 
     sides: Array  # (W,): 1 for the goal's, 2 for those heard, 0 for padding
     alone: Array  # (W, WIDTH)
     in_context: Array  # (W, WIDTH)
     words: Array  # (W, WORD)
-    whole: Array  # (WIDTH,): the goal's meaning
+    whole: Array  # (2, WIDTH): the goal's meaning, and its outline's
+    parts: Array  # (W,): each word's clause in the goal, from 1; otherwise 0
+    clauses: Array  # (P, WIDTH)
+    deeds: Array  # (K,): the types of the actions so far, from 1, without the idle ones
+    spent: Array  # (K + 1, P, SPENT): how far each clause was used up before each of those, and now
     shown: Array  # (E,): 0 for padding
     names: Array  # (E, NAME)
     labels: Array  # (E, 2)
@@ -78,11 +84,13 @@ def features(
     texts = relations.of_texts(elements.texts, elements.meanings * meant, tokens)
     # A part of a phrase counts for less, and a long quote is an echo of the goal rather than a name.
     quotes = texts[:, TEXT.index("quotes")]
-    quotes *= np.where(elements.share > 0.8, 1, 0.6 + 0.3 * elements.share)[:, None]
+    share = np.bincount(elements.whole, elements.share * (quotes.max(1, initial=0) > 0.7))[elements.whole]
+    quotes *= np.where(np.maximum(share, elements.share) > 0.8, 1, 0.6 + 0.3 * share)[:, None]
     named = quotes / (1 + (quotes.sum(1, keepdims=True) / 5) ** 4)
     labelled = np.pad(texts[:, TEXT.index("means")], [(0, 1), (0, 0)])[elements.labels]
     beside = _beside([*(own[:count, :count] for own in places.values()), *repeats.values()], named)
-    uses = np.column_stack(_uses(tokens, named, texts[:, TEXT.index("shares")])) * related
+    done = relations.of_texts([own.text for own in past], np.zeros((len(past), WIDTH)), tokens) * related
+    uses = np.column_stack(_uses(tokens, done, named, texts[:, TEXT.index("shares")])) * related
     looks = _look(elements.looks) * ("looks" not in without)
     kinds, cues = _cues(tokens)
     made = Features(
@@ -90,7 +98,11 @@ def features(
         alone=np.concatenate([own.alone for own in tokens.sentences]) * meant,
         in_context=np.concatenate([own.in_context for own in tokens.sentences]) * meant,
         words=np.column_stack([uses, traits.of_words(tokens)]),
-        whole=percept.goal.whole * meant,
+        whole=np.stack([percept.goal.whole, percept.goal.outline]) * meant,
+        parts=np.pad(percept.goal.parts + 1, (0, int(tokens.heard.sum()))),
+        clauses=percept.goal.clauses * meant,
+        deeds=np.array([own.action.type + 1 if own.action else 1 for own in past if not own.idle], int),
+        spent=_spent(tokens, done),
         shown=np.ones(count, int),
         names=elements.meanings @ SHORTER * meant,
         labels=elements.labels,
@@ -124,11 +136,21 @@ def _beside(around: Sequence[np.ndarray], named: np.ndarray) -> np.ndarray:
     return ties
 
 
-def _uses(tokens: Tokens, named: np.ndarray, shown: np.ndarray) -> list[np.ndarray]:
+def _uses(tokens: Tokens, done: np.ndarray, named: np.ndarray, shown: np.ndarray) -> list[np.ndarray]:
     """Whether an action used each word, the screen has it, and it follows all that were used."""
-    done = relations.of_texts([own.text for own in tokens.past], np.zeros((len(tokens.past), WIDTH)), tokens)
     marks = [own.max(0, initial=0) for own in (done[:, 0], done[:, 1], done[-1:, 0], named, shown)]
     return [*marks, np.cumsum(((marks[0] > 0.5) & ~tokens.heard)[::-1])[::-1] == 0]
+
+
+def _spent(tokens: Tokens, done: np.ndarray) -> np.ndarray:
+    """Whether the action before used a clause's words, any did, and its names or rare words are unused."""
+    goal = tokens.percept.goal
+    uses = np.pad(done[[not own.idle for own in tokens.past], 0, : len(goal.spans)], [(1, 0), (0, 0)])
+    used = np.maximum.accumulate(uses)
+    real = np.array([word.isalnum() for word in goal.words], bool)
+    marks = np.stack([uses, used, (1 - used) * names(goal.text, goal.spans), (1 - used) * goal.rarity], -1)
+    members = (goal.parts == np.arange(len(goal.clauses))[:, None]) & real
+    return (marks[:, None] * members[..., None]).max(2, initial=0)
 
 
 def _touches(tokens: Tokens, places: relations.Matrices) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from focusgui.core.actions import Point
+from focusgui.core.actions import ActionType, Point
 from focusgui.core.episodes import Step
 from focusgui.core.settings import Training
 from focusgui.methods.base import Examples, Optimise
@@ -47,7 +47,11 @@ def trained(
     torch.manual_seed(settings.seed)
     network = Network(len(forms), settings)
     network.standardise([own.features for own in examples])
-    network.reader.progress.fit([(own.features, own.answer) for own in examples])
+    ends = {  # each episode's last step, in each of its wordings
+        (step.key[:2], step.goal): (features, step.gold.type == ActionType.TASK_COMPLETE)
+        for step, _, features, _ in examples
+    }
+    network.reader.progress.fit(list(ends.values()))
     texts = [(own.tokens.words, own.tokens.elements.texts) for own in examples]
     owned = {
         (own.step.key[:2], text.lower())

@@ -8,10 +8,8 @@ from torch.nn import functional as F
 
 D = 48  # the width of all hidden states
 NEVER = -1e4
-SWAPPED, HIDDEN = (
-    0.8,
-    0.05,
-)  # in training: the share of one-off words that are swapped, and of all that are hidden
+SWAPPED = 0.8  # in training, the share of one-off words that are swapped
+HIDDEN = 0.05  # and of all words that are hidden
 
 
 class Blank(nn.Linear):
@@ -38,7 +36,7 @@ class StepDropout(nn.Dropout):
 
 def swapping(rare: Tensor) -> Callable[[Tensor], Tensor]:
     """Trade rare tokens' (B, N) meanings within a batch, so that names are matched and not memorised."""
-    [swapped] = (torch.rand(rare.numel()) < SWAPPED * rare.flatten()).nonzero().T
+    [swapped] = (torch.rand(rare.numel()) < SWAPPED * rare.flatten() ** 2).nonzero().T
     order, kept = torch.arange(rare.numel()), torch.rand(*rare.shape, 1) > HIDDEN
     order[swapped] = swapped[torch.randperm(len(swapped))]
     return lambda meanings: meanings.flatten(0, 1)[order].view_as(meanings) * kept

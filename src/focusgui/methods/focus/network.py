@@ -26,17 +26,17 @@ from focusgui.methods.focus.features import (
     Features,
 )
 from focusgui.methods.focus.layers import NEVER, Blank, D, StepDropout, softly_most, swapping
-from focusgui.methods.focus.progress import OFFSETS
+from focusgui.methods.focus.progress import OUTLOOK
 from focusgui.methods.focus.reader import SHORT, Reader, Reading
 from focusgui.methods.focus.relations import TEXT
-from focusgui.methods.focus.waiting import Waiting
+from focusgui.methods.focus.waiting import Cue, Waiting
 from focusgui.senses.meaning import WIDTH
 
 CHANNELS = ("goal", "history", "screen", "sound", "clip")
 LINKS = 3 * TIES + TOUCHES + CHANGES
 THING = 3 * NAME + ELEMENT + LINKS
 SCENE = NAME + ELEMENT
-CONTEXT = 2 * WIDTH + len(OFFSETS) + STATE + HISTORY + SCENE
+CONTEXT = 2 * WIDTH + OUTLOOK + STATE + HISTORY + SCENE
 # Before any training, each tie to a word speaks for a target by this much.
 LIKELY = torch.tensor([{"quotes": 2.0, "shares": 0.0}.get(name, 1.0) for name in TEXT])
 Rarities = tuple[Tensor, Tensor]  # of words (B, W) and elements (B, E): 1 over the episodes that have each
@@ -50,7 +50,7 @@ class Scores(NamedTuple):
     words: Tensor  # (B, W, 3): as a text's first, last and any token
     phrases: Tensor  # (B, E, 3): likewise
     focus: Tensor  # (B, W): as the target's name
-    false_starts: Tensor  # (B,)
+    cue: Cue
     priorities: Tensor  # (B, channels)
 
 
@@ -71,13 +71,16 @@ class Priorities(nn.Module):
 
 class Network(nn.Module):
     usual_words: Tensor
+    usual_goals: Tensor
     usual_cues: Tensor
     cue_scales: Tensor
 
     def __init__(self, forms: int, settings: Training) -> None:
         super().__init__()
         self.weighs, self.drop = "priorities" not in settings.without, StepDropout(settings.dropout)
+        self.at_times = nn.Dropout1d(0.3)  # a whole goal or scene is easily learned by heart
         self.register_buffer("usual_words", torch.zeros(2, WIDTH))  # alone, and in context
+        self.register_buffer("usual_goals", torch.zeros(2, WIDTH))
         self.register_buffer("usual_cues", torch.zeros(3, CUE))  # by kind
         self.register_buffer("cue_scales", torch.zeros(3, CUE))
         self.reader, self.waiting = Reader(settings.dropout), Waiting(LINKS + SCENE, settings.dropout)
@@ -86,14 +89,15 @@ class Network(nn.Module):
         self.always.weight.data[0, : len(TEXT)] = LIKELY / self.always.pace
         self.thing, self.step = Blank(THING, D, 0.5), Blank(CONTEXT, D, 0.5)
         self.biases = nn.Parameter(0.5 * torch.randn(2, D))
-        self.wish, self.judge = nn.Linear(D, D), nn.Linear(D, 12)
-        self.asked, self.mixed = Blank(CONTEXT, forms, 3), nn.Linear(D, forms)
+        self.wish, self.judge, self.shift = nn.Linear(D, D), nn.Linear(D, 12), Blank(THING, 6, 2)
+        self.asked, self.mixed = Blank(CONTEXT, forms, 1.5), nn.Linear(D, forms)
         self.seen, self.cued = Blank(NAME, forms, 10), Blank(2 * CUE, forms, 10)
 
     def standardise(self, steps: Sequence[Features[np.ndarray]]) -> None:
         for row, name in enumerate(("alone", "in_context")):
             sums = sum(getattr(step, name).sum(0, np.float32) for step in steps)
             self.usual_words[row] = torch.tensor(sums / max(1, sum(len(step.sides) for step in steps)))
+        self.usual_goals.copy_(torch.tensor(np.mean([step.whole for step in steps], 0, np.float32)))
         for kind in (1, 2):
             if len(
                 own := torch.tensor(np.concatenate([step.cues[step.kinds == kind] for step in steps])).float()
@@ -118,13 +122,12 @@ class Network(nn.Module):
             words, elements = map(swapping, rare)
             alone, in_context, names = words(alone), words(in_context), elements(names)
         cues = (batch.cues - self.usual_cues[batch.kinds]) * self.cue_scales[batch.kinds]
-        return batch._replace(
-            alone=alone, in_context=in_context, names=names, whole=less(batch.whole, word), cues=cues
-        )
+        whole = less(batch.whole, self.usual_goals)
+        return batch._replace(alone=alone, in_context=in_context, names=names, whole=whole, cues=cues)
 
     def forward(self, given: Features[Tensor], rare: Rarities | None = None) -> Scores:
         batch = self._centred(given, rare)
-        reading = self.reader(batch, *self.reader.progress(given))
+        reading = self.reader(batch)
         root = batch.shown.sum(1, keepdim=True).clamp(min=1).sqrt()
         scene = 2 * torch.cat([batch.names.sum(1), batch.elements.sum(1) / root], -1) / root
         members = batch.kinds[:, None] == torch.tensor([[1], [2]])
@@ -145,14 +148,16 @@ class Network(nn.Module):
         gains = (priorities / priorities.amax(1, keepdim=True))[..., None]
         of_goal, of_history, of_screen, of_sound, of_clip = gains.unbind(1)
         history, scene = batch.history * torch.where(there[:, 1:2], of_history, 1), scene * of_screen
-        asks = [reading.now * of_goal, reading.whole * of_goal, 2 * reading.left, batch.state, history, scene]
+        whole, state = (self.at_times(own) for own in (reading.whole * of_goal, batch.state))
+        asks = reading.now * of_goal, whole, 2 * reading.left, state, history, self.at_times(scene)
         context = self.drop(torch.cat(asks, -1))
         step = F.gelu(self.step(context) + self.biases[0])
 
-        cue, roles = self.waiting.cue(batch, reading, of_sound, of_clip), self.reader.choose(reading, history)
-        focus = roles[..., 0] + 3 * reading.sides * (cue.come.detach() / 2 + 0.5).tanh()
+        cue = self.waiting.cue(batch, reading, history, of_sound, of_clip)
+        roles = self.reader.choose(reading, history)
+        focus = roles[..., 0]
         links = [
-            _tied(batch, reading, focus, of_goal, of_sound),
+            _tied(batch, reading, focus, of_goal * cue.heeded, of_sound),
             batch.touches * of_history[:, None],
             batch.changes * of_clip[:, None],
         ]
@@ -168,14 +173,14 @@ class Network(nn.Module):
         targets = targets + F.pad(things @ self.wanted(context)[..., None] + self.always(linked), (0, 2))
 
         absent = batch.shown[..., None] == 0
-        seen = self.seen(batch.names).masked_fill(absent, 0).amax(1).relu() * of_screen
+        seen = self.seen(batch.names).masked_fill(absent & ~absent.all(1, keepdim=True), NEVER)
+        seen = (seen.logsumexp(1) - 2 * root.log()) * of_screen  # some element speaks for the form
         forms = self.asked(context) + self.mixed(step) + seen + self.cued((cues * gains[:, 3:]).flatten(1))
-        waits, false_starts = self.waiting(
-            cue, reading, history, torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1)
-        )
+        waits = self.waiting(cue, torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1))
         words = roles[..., 1:] + (batch.sides == 2)[..., None] * (of_sound[:, None] + 1e-3).log()
-        targets, offsets = targets.masked_fill(absent, NEVER), offsets.unflatten(-1, (2, 3))
-        return Scores(waits, forms, targets, offsets, words, 3 * phrases - 2, focus, false_starts, priorities)
+        targets = targets.masked_fill(absent, NEVER)
+        offsets = (offsets + self.shift(things)).unflatten(-1, (2, 3))
+        return Scores(waits, forms, targets, offsets, words, 3 * phrases - 2, focus, cue, priorities)
 
 
 def _tied(

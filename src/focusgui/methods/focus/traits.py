@@ -5,22 +5,17 @@ import numpy as np
 from focusgui.methods.focus.relations import Matrices
 from focusgui.methods.focus.spelling import FAINTLY, Runs, fold
 from focusgui.methods.focus.tokens import Tokens
+from focusgui.senses.clauses import names, quoted
 from focusgui.senses.meaning import Sentence
 from focusgui.senses.screen import Kind
 
-OF_WORD, OF_ELEMENT = 19, 48
-QUOTES = '"“”«»「」『』《》'
+OF_WORD, OF_ELEMENT = 24, 48
 BELLS = 8  # across the screen, and down it
 
 
 def of_words(tokens: Tokens) -> np.ndarray:
     """(words, OF_WORD). The last says how well a word of the goal was heard."""
-    columns = [
-        np.column_stack(
-            [own.rarity, _in_quotes(own), _ends(len(own.spans)), np.exp(-np.arange(len(own.spans))[::-1] / 3)]
-        )
-        for own in tokens.sentences
-    ]
+    columns = list(map(_in_sentence, tokens.sentences))
     words, echo = tokens.words, np.zeros(len(tokens.words))
     if heard := tokens.percept.heard:
         echo[~tokens.heard] = (
@@ -81,17 +76,15 @@ def _spelling(texts: list[str]) -> np.ndarray:
     return np.array(rows).reshape(-1, 7)
 
 
-def _in_quotes(sentence: Sentence) -> np.ndarray:
-    """An apostrophe inside a word is no quote."""
-    around = (list(f" {sentence.text} "[start : start + 3]) for start, _ in sentence.spans)
-    marks = np.array(
-        [own in QUOTES or (own in "'‘’" and not (a + b).isalpha()) for a, own, b in around], bool
-    )
-    return (marks.cumsum() % 2 == 1) & ~marks
-
-
-def _ends(count: int) -> np.ndarray:
-    return np.arange(count)[:, None] == [0, count - 1]
+def _in_sentence(own: Sentence) -> np.ndarray:
+    count, named = len(own.spans), names(own.text, own.spans)
+    real = np.flatnonzero([word.isalnum() for word in own.words])
+    edges = np.zeros((count, 4), bool)  # the first and last word of a name, and of a clause
+    edges[:, 0], edges[:, 1] = named & ~np.pad(named, (1, 0))[:-1], named & ~np.pad(named, (0, 1))[1:]
+    edges[real, 2] = np.diff(own.parts[real], prepend=-1) > 0
+    edges[real, 3] = np.diff(own.parts[real], append=count) > 0
+    ends, nearness = np.arange(count)[:, None] == [0, count - 1], np.exp(-np.arange(count)[::-1] / 3)
+    return np.column_stack([named, edges, own.rarity, quoted(own.text, own.spans), ends, nearness])
 
 
 def _one_hot(numbers: np.ndarray, count: int) -> np.ndarray:
