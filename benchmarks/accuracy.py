@@ -5,6 +5,7 @@ between processes by --seeds and --rows. It prints Markdown tables of the runs t
 """
 
 import argparse
+import tomllib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -13,14 +14,21 @@ from statistics import mean
 from typing import Any
 
 import numpy as np
+import torch
+from PIL import Image
 
 import focusgui
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.media import Clip, read_clip, read_sound, write_clip, write_sound
+from focusgui.core.policy import Decision
+from focusgui.engine.sensing import Percept
+from focusgui.methods.focus import Read
+from focusgui.methods.focus.tokens import Tokens
 from focusgui.scoring.intervals import intervals
 from focusgui.scoring.metrics import HEADLINE, Verdict, judge, step_metrics
 from focusgui.scoring.predictions import read_predictions
+from focusgui.scoring.rules import is_exact
 
 EPISODES = {"train": 300, "dev": 70, "test": 100}
 FROZEN = {"frozen": "free", "frozen-constrained": "constrained", "frozen-zoom": "zoom"}
@@ -32,6 +40,7 @@ TRAINED: dict[str, dict[str, Any]] = {
     "paper-tuned": {"method": "paper"},
     "lora": {"method": "lora"},
 }
+REWORDED = tomllib.loads(Path(__file__).with_name("sandbox_goals.toml").read_text("utf-8"))
 Run = list[list[Verdict]]
 
 
@@ -43,6 +52,7 @@ class Bench:
                 focusgui.write_sandbox(work / pool, count, pool=pool)
         self.data = {pool: focusgui.load_episodes(work / pool) for pool in EPISODES}
         self.data |= {"muted": self._changed(_muted), "stilled": self._changed(_stilled)}
+        self.data["reworded"] = self._changed(lambda step: replace(step, goal=REWORDED[step.episode_id]))
         if real:
             self.data["real"] = focusgui.load_episodes(real)
 
@@ -113,6 +123,25 @@ def _groups(cue: str) -> dict[str, Callable[[Step], bool]]:
     }
 
 
+@torch.no_grad()
+def without_a_channel(agent: focusgui.Agent, steps: list[Step]) -> list[float]:
+    """Exact match with every channel, without each step's highest in priority, and without its lowest."""
+    senses, right = agent.method.engine.senses, []
+    blank = senses.perceive(focusgui.Observation("", Image.new("RGB", steps[0].gold.size, "grey")))._asdict()
+    fields = {"history": ("history", "earlier"), "sound": ("heard", "sound")}
+
+    def decide(percept: Percept, *removed: str) -> Decision:
+        emptied = {field: blank[field] for name in removed for field in fields.get(name, (name,))}
+        return agent.method.decide([Read(Tokens.of(percept._replace(**emptied)), None)])[0]
+
+    for step, percept in zip(steps, senses.perceived(steps), strict=True):
+        whole = decide(percept)
+        weights = {name: own for name, own in whole.priorities.items() if own > 0}
+        others = (decide(percept, pick(weights, key=weights.get)) for pick in (max, min))
+        right.append([is_exact(own.action, step.gold) for own in (whole, *others)])
+    return np.mean(right, 0).tolist()
+
+
 def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> None:
     runs = [bench.run("focus", seed) for seed in seeds]
     depths = {"first": range(1), "fourth on": range(3, 99)}
@@ -128,6 +157,11 @@ def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> 
             columns = [pooled(group, keep) for group in (runs, changed, constant) if group]
             rows.append([data, name, columns[0]["steps"], *(column["exact_match"] for column in columns)])
     table(["Change", "Steps where", "Steps", "focus", "focus, changed", "constant"], rows)
+    reworded = [bench.run("focus", seed, "reworded") for seed in seeds]
+    table(["Goals", *HEADLINE], [["reworded", *(spread(reworded, name) for name in HEADLINE)]])
+    agents = (focusgui.Agent.from_pretrained(bench.adapter("focus", seed)) for seed in seeds)
+    rows = [without_a_channel(agent, steps_of(bench.data["test"])) for agent in agents]
+    table(["Exact match", "without the highest channel", "without the lowest"], [np.mean(rows, 0).tolist()])
     if "real" in bench.data:
         print(
             "\nGrounding on real screens:",
