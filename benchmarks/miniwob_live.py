@@ -13,7 +13,7 @@ import focusgui
 from demonstrator import Element, Task, attempt, demonstrate, served
 from focusgui import Browser
 from focusgui.datasets import writer
-from miniwob_tasks import TUNING
+from miniwob_tasks import HELD_OUT, TUNING
 
 PAGES = Path(str(distribution("miniwob").locate_file("miniwob/html")))
 ZOOM, WIDTH, HEIGHT = 3, 160, 210  # its text is 10 pixels high
@@ -35,7 +35,8 @@ START = """async ([task, seed, wordings]) => {
   core.icons = icons.map((src) => Object.assign(page.createElement("img"), { src }));
   await Promise.allSettled([...page.images, ...core.icons].map((image) => image.decode()));
   await new Promise((shown) => setTimeout(shown, 100));
-  return [page.querySelector("#query").innerText, core.currentFields];
+  const said = core.getUtterance();
+  return [said.utterance ?? said, core.currentFields];
 }"""
 FINISHED = "frames[0].WOB_DONE_GLOBAL && frames[0].WOB_RAW_REWARD_GLOBAL === 1"
 
@@ -53,7 +54,8 @@ def start(browser: Browser, name: str, split: str, number: int) -> Task:
     wordings = "test" if split == "test" else "train"
     query, fields = browser.evaluate(START, [f"miniwob/{name}.html", f"{name} {split} {number}", wordings])
     goal = " ".join(query.split())
-    return Task(goal, TUNING[name](Element(browser), goal, fields), lambda: browser.evaluate(FINISHED))
+    expert = (TUNING | HELD_OUT)[name]
+    return Task(goal, expert(Element(browser), goal, fields), lambda: browser.evaluate(FINISHED))
 
 
 def demonstrations(browser: Browser, name: str, split: str) -> Iterator[writer.Demonstration]:
@@ -70,8 +72,10 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", help="the new dataset, or the adapters")
     parser.add_argument("--split", choices=["train", "dev", "test"], required=True)
     parser.add_argument("--episodes", type=int, default=20, help="of each task")
-    parser.add_argument("--tasks", nargs="+", default=list(TUNING))
+    parser.add_argument("--held-out", action="store_true", help="the twelve tasks that it was not tuned on")
+    parser.add_argument("--tasks", nargs="+")
     args = parser.parse_args()
+    args.tasks = args.tasks or list(HELD_OUT if args.held_out else TUNING)
     with served(application) as url, Browser(url, viewport=(ZOOM * WIDTH, ZOOM * HEIGHT)) as browser:
         if args.job == "record":
             each = (islice(demonstrations(browser, name, args.split), args.episodes) for name in args.tasks)

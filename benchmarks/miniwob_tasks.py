@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import count, takewhile
 
 from demonstrator import Element, Move
 
@@ -92,6 +93,74 @@ def use_autocomplete(page: Element, goal: str, _: Fields) -> Moves:
     yield page("#subbtn")
 
 
+def click_button(page: Element, goal: str, _: Fields) -> Moves:
+    yield page("#area button", quoted(goal)[0])
+
+
+def click_button_sequence(page: Element, _: str, __: Fields) -> Moves:
+    yield from (page("#subbtn"), page("#subbtn2"))
+
+
+def click_checkboxes_soft(page: Element, goal: str, _: Fields) -> Moves:
+    groups = page.browser.evaluate("frames[0].SYNONYMS")
+    for word in re.findall("similar to (.*) and click", goal)[0].split(", "):
+        labels = (page("label", other) for group in groups if word in group for other in group)
+        yield next(label for label in labels if label.get())
+    yield page("#subbtn")
+
+
+def click_collapsible_2(page: Element, goal: str, _: Fields) -> Moves:
+    link = page(".alink", quoted(goal)[0])
+    yield from (page("#area h3", index=section) for section in range(3) if link.get() is None)
+    yield link
+
+
+def click_color(page: Element, goal: str, _: Fields) -> Moves:
+    yield page(f"#area [data-color={goal.split()[3]}]")
+
+
+def click_widget(page: Element, goal: str, _: Fields) -> Moves:
+    yield page(f"[data-type={quoted(goal)[0]}]")
+
+
+def enter_text_dynamic(page: Element, goal: str, _: Fields) -> Moves:
+    yield from (page("#tt"), quoted(goal)[0], page("#subbtn"))
+
+
+def email_inbox_forward_nl_turk(page: Element, goal: str, fields: Fields) -> Moves:
+    return email_inbox_nl_turk(page, goal, fields | {"task": "forward"})
+
+
+def login_user_popup(page: Element, goal: str, _: Fields) -> Moves:
+    for field, text in zip((page("#username"), page("#password")), quoted(goal), strict=True):
+        yield field
+        if (cancel := page("#popup-cancel")).get():
+            yield from (cancel, field)
+        yield text
+    yield page("#subbtn")
+
+
+def multi_layouts(page: Element, goal: str, _: Fields) -> Moves:
+    [values] = re.findall(r"for (.*) movies directed by (.*) from year (\d+)", goal)
+    rows = [page("#area :is(p, .row, tr, .field, .ui-entry)", index=index) for index in range(3)]
+    for label, value in zip(("Genre", "Director", "Year|Date"), values, strict=True):
+        yield from (next(row for row in rows if re.search(label, row.get("innerText")))("input"), value)
+    yield page("#area :is(button, .final, .ui-submit)")
+
+
+def navigate_tree(page: Element, goal: str, _: Fields) -> Moves:
+    name, shut = page("#tree span", quoted(goal)[0]), page(".expandable > span")
+    while name.get() is None and shut.get():
+        yield shut
+    yield name
+
+
+def social_media_all(page: Element, goal: str, _: Fields) -> Moves:
+    posts = (page(".media", re.findall(r"@\S*", goal)[0], index) for index in count())
+    yield from (post(f".{quoted(goal)[0].lower()}") for post in takewhile(Element.get, posts))
+    yield page("#submitRow button")
+
+
 def _named(*experts: Callable[[Element, str, Fields], Moves]) -> dict[str, Callable[..., Moves]]:
     return {expert.__name__.replace("_", "-"): expert for expert in experts}
 
@@ -109,4 +178,19 @@ TUNING = _named(
     search_engine,
     choose_list,
     use_autocomplete,
+)
+# No choice in the model's design may rest on these.
+HELD_OUT = _named(
+    click_button,
+    click_button_sequence,
+    click_checkboxes_soft,
+    click_collapsible_2,
+    click_color,
+    click_widget,
+    enter_text_dynamic,
+    email_inbox_forward_nl_turk,
+    login_user_popup,
+    multi_layouts,
+    navigate_tree,
+    social_media_all,
 )
