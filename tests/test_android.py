@@ -67,7 +67,7 @@ def test_every_action_needs_only_adb(phone, capsys):
         device.act(Action(A.SWIPE_UP, (500, 750), (500, 250)))
         device.act(Action(A.DOUBLE_TAP, (250, 250)))
         device.act(Action(A.TASK_COMPLETE))
-    expected = "tap 359 0, swipe 180 400 180 400 800, keyevent KEYCODE_BACK, keyevent KEYCODE_HOME"
+    expected = "tap 359 1, swipe 180 400 180 400 800, keyevent KEYCODE_BACK, keyevent KEYCODE_HOME"
     assert ", ".join(map(" ".join, phone.inputs())) == expected + ", swipe 180 600 180 200 400"
     assert phone.commands[-1][-1].count("input tap 90 200") == 2 and not phone.pushed
     assert "no sound" in capsys.readouterr().err

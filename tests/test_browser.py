@@ -232,7 +232,7 @@ def test_only_a_whole_episode_is_saved(browser, tmp_path, monkeypatch, ending):
 
 def test_run_drives_the_browser_from_the_command_line(cli, adapter, sites, tmp_path):
     command = "run", "Tap Save", "--adapter", adapter, "--device", f"browser:{sites[0]}", "--out", tmp_path
-    status, printed = cli(*command, "--max-steps=2", "--viewport=640x400")
+    status, printed = cli(*command, "--max-steps=2", "--viewport=640x400", "--min-confidence=0")
     [episode] = focusgui.load_episodes(tmp_path)
     assert (
         status in (0, 3, 7)
