@@ -96,4 +96,4 @@ def test_a_changed_sense_is_measured_again_and_nothing_else_is(smol, data, tmp_p
     # The goal is a hint for hearing, so its sound is heard again too.
     assert entries(step) == first and entries(replace(step, goal="Another goal")) == first + 2
     monkeypatch.setitem(sensing.VERSIONS, "clip", -1)
-    assert entries(step) == first + 2
+    assert entries(step) == first + 3
