@@ -16,6 +16,7 @@ from focusgui.core.episodes import Gold
 from focusgui.core.policy import Decision
 from focusgui.datasets import writer
 from focusgui.datasets.steps import observe_all
+from focusgui.methods.focus.answers import answer
 from focusgui.methods.focus.features import SHORTER
 from focusgui.methods.focus.spelling import Runs, fold
 from focusgui.policies.zoom import Zoom
@@ -213,3 +214,14 @@ def test_zoom_maps_the_second_point_back():
     assert Zoom(FindsRed()).act(Observation("Tap red", screen)).action.point == pytest.approx(
         (820, 200), abs=2
     )
+
+
+@pytest.mark.model
+def test_the_grip_of_a_text_area_is_not_taught_as_the_area(taught):
+    pen = ImageDraw.Draw(screen := listed(TAUGHT[:1]))
+    pen.rectangle(area := (20, 160, 400, 400), outline="grey")
+    pen.regular_polygon((380, 380, 10), 3, fill="black")
+    tokens = taught.method.read(Observation("Write a note", screen)).tokens
+    aims = answer(tokens, Gold(A.TAP, SIZE, area)).aims[:, 0]
+    grip = tokens.elements.at(np.array([380, 380]) / tokens.percept.screen.unit)
+    assert tokens.elements.sides[grip, 0] < 3 and aims.any() and not aims[grip]

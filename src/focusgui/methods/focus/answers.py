@@ -100,10 +100,9 @@ def _aim(elements: Elements, gold: Gold, box: Box | None, point: Pair | None, lo
         hits = ((low <= elements.centres) & (elements.centres <= high)).all(1)
         if (within := hits & (overlap.prod(1) > 0.4 * elements.sides.prod(1))).any():
             hits = within
-    hits &= (elements.kinds != Kind.ICON) | (elements.sides[:, 0] > SLIVER)
-    # Icons away from the touch in a large target, such as a text area's grip, may do something else.
-    aside = (elements.kinds == Kind.ICON) & (elements.gaps(spot) > 2)
-    if (hits & ~aside).any():
+    # An icon away from the touch, such as a text area's grip, may do something else.
+    hits &= (elements.kinds != Kind.ICON) | (elements.gaps(spot) < 2) & (elements.sides[:, 0] > SLIVER)
+    if hits.any():
         return Aim(np.flatnonzero(hits), None)
     # A target without ink is found from what is beside it, such as its label, and not from a whole pane.
     across, down = np.maximum(elements.boxes[:, :2] - high, low - elements.boxes[:, 2:]).clip(0).T
