@@ -207,3 +207,13 @@ def http():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def folder(data, tmp_path):
+    return shutil.copytree(data, tmp_path / "demos")
+
+
+@pytest.fixture
+def long(folder):
+    return max(focusgui.load_episodes(folder), key=lambda episode: len(episode.steps))

@@ -19,16 +19,6 @@ A = ActionType
 TAP, BACK, DONE = Action(A.TAP, (402, 75)), Action(A.BACK), Action(A.TASK_COMPLETE)
 
 
-@pytest.fixture
-def folder(data, tmp_path):
-    return shutil.copytree(data, tmp_path / "demos")
-
-
-@pytest.fixture
-def long(folder):
-    return max(focusgui.load_episodes(folder), key=lambda episode: len(episode.steps))
-
-
 def again(folder, episode):
     return next(own for own in focusgui.load_episodes(folder) if own.key == episode.key)
 

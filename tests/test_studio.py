@@ -1,7 +1,6 @@
 """The studio in real Chromium. A script plays the person in the recorded browser."""
 
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -29,16 +28,6 @@ from scripted import Scripted
 A = ActionType
 ONE, TWO, DONE = Action(A.TAP, (500, 100)), Action(A.TAP, (500, 300)), Action(A.TASK_COMPLETE)
 MARKUP = '</textarea><img src=x onerror="window.hacked = 1">'
-
-
-@pytest.fixture
-def folder(data, tmp_path):
-    return shutil.copytree(data, tmp_path / "demos")
-
-
-@pytest.fixture
-def long(folder):
-    return max(focusgui.load_episodes(folder), key=lambda episode: len(episode.steps))
 
 
 @pytest.fixture
