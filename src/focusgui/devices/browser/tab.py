@@ -125,7 +125,7 @@ class Tab:
 
     async def _filmed(self, frame: dict[str, Any]) -> None:
         shape = frame["metadata"]
-        if (round(shape["deviceWidth"]), round(shape["deviceHeight"])) == self.size:
+        if fits := (round(shape["deviceWidth"]), round(shape["deviceHeight"])) == self.size:
             self.frame = base64.b64decode(frame["data"])
             if not self.dialog:
                 self._show(self, monotonic(shape["timestamp"]))
@@ -133,6 +133,8 @@ class Tab:
             await self.keep_size()
         await asyncio.sleep(self._throttled / (1.5 * CLIP_RATE))
         await self.briefly(self.session.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]}))
+        if not fits:  # a still page would not be drawn again by itself
+            await self.screenshot()
 
     def _requested(self, request: Any) -> None:
         if request.resource_type in ("document", "xhr", "fetch", "script", "stylesheet"):
