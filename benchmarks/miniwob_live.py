@@ -9,10 +9,10 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-import focusgui
 from demonstrator import Element, Task, attempt, demonstrate, served
 from focusgui import Browser
 from focusgui.datasets import writer
+from focusgui.policies.opening import Named
 from miniwob_tasks import HELD_OUT, TUNING
 
 PAGES = Path(str(distribution("miniwob").locate_file("miniwob/html")))
@@ -74,6 +74,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=20, help="of each task")
     parser.add_argument("--held-out", action="store_true", help="the twelve tasks that it was not tuned on")
     parser.add_argument("--tasks", nargs="+")
+    parser.add_argument("--decoding", choices=["free", "constrained"], help="for `paper` and `lora`")
     args = parser.parse_args()
     args.tasks = args.tasks or list(HELD_OUT if args.held_out else TUNING)
     with served(application) as url, Browser(url, viewport=(ZOOM * WIDTH, ZOOM * HEIGHT)) as browser:
@@ -81,7 +82,7 @@ def main() -> None:
             each = (islice(demonstrations(browser, name, args.split), args.episodes) for name in args.tasks)
             writer.write(Path(args.folders[0]), (episode for own in each for episode in own))
             return
-        agents = [focusgui.Agent.from_pretrained(folder) for folder in args.folders]
+        agents = [Named(folder, decoding=args.decoding).open() for folder in args.folders]
         totals = [Counter[str]() for _ in agents]
         for name in args.tasks:
             counts = [Counter[str]() for _ in agents]

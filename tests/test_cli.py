@@ -27,6 +27,9 @@ def test_sandbox_inspect_train_eval_score(cli, tiny, tmp_path):
     assert saved.pop("format_version") == 1
     assert saved.pop("settings")["training"]["learning_rate"] == 2e-4
     assert json.loads(printed.out) == saved | {"dataset_episodes": 8} and "2 of the data's 8" in printed.err
+    assert cli("eval", data, "--adapter", adapter, "--decoding=constrained", "--out", tmp_path / "c")[0] == 0
+    held = json.loads((tmp_path / "c/metrics.json").read_text())
+    assert held["invalid_outputs"] == 0 < saved["invalid_outputs"]
 
 
 @pytest.mark.parametrize("decoding", ["constrained", "zoom"])

@@ -46,7 +46,7 @@ def evaluate(
 ) -> Metrics:
     """Score an adapter (a folder, or any policy) or else a frozen backbone on `limit` episodes of a split.
 
-    `decoding` and `inputs` are for a frozen backbone: an adapter brings its own. With `out`, a call that
+    `inputs` are for a frozen backbone, and `decoding` is for all but `focus`. With `out`, a call that
     was cut short goes on where it stopped.
     """
     require_choice("rule", rule, Rule)

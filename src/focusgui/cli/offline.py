@@ -74,7 +74,7 @@ def evaluate(
     split: Split = "test",
     limit: o.Limit = None,
     rule: o.RuleOption = "default",
-    decoding: Annotated[Decoding | None, Option(help="For a frozen backbone. Default: free.")] = None,
+    decoding: Annotated[Decoding | None, Option(help="For all but focus. Default: free.")] = None,
     skip_bad: o.SkipBad = False,
 ) -> None:
     """Predict each step's action, and score. The same command continues a job that was cut short."""

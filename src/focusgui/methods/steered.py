@@ -60,6 +60,10 @@ class Steered(Method[Encoded]):
             return [replace(chosen, priorities=own, tokens=step.tokens) for chosen, own, step in rows]
 
     def choose(self, prompts: Prompts) -> list[Decision]:
+        if self.decoding == "constrained":
+            schema = Schema(self.backbone)
+            kinds = {row: TYPES[best] for row, best in enumerate(schema.type_scores(prompts).argmax(-1))}
+            return [Decision(action.to_json()) for action in schema.actions(prompts, kinds).values()]
         rows = range(len(prompts.steps))
         outputs = decode(prompts, {row: write_freely(self.backbone) for row in rows})
         return [Decision(outputs[row]) for row in rows]
@@ -69,14 +73,3 @@ class Steered(Method[Encoded]):
         with self.steered(steps) as (prompts, _):
             losses = action_losses(self.backbone, prompts.states_before(targets), targets)
         return (-losses * len(targets[0])).tolist()
-
-
-class Constrained(Steered):
-    """The frozen model, held to valid actions."""
-
-    decoding = "constrained"
-
-    def choose(self, prompts: Prompts) -> list[Decision]:
-        schema = Schema(self.backbone)
-        kinds = {row: TYPES[best] for row, best in enumerate(schema.type_scores(prompts).argmax(-1))}
-        return [Decision(action.to_json()) for action in schema.actions(prompts, kinds).values()]

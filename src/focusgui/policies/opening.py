@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from focusgui.core.choices import Decoding, Precision
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.policy import Policy
-from focusgui.core.settings import Inputs, Training
+from focusgui.core.settings import Inputs
 from focusgui.engine.store import Store
 from focusgui.methods import checkpoint
 
@@ -38,25 +38,28 @@ class Named:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         if adapter is None and backbone is None:
             raise FocusError("give an adapter, an endpoint, or a backbone to run frozen")
-        if adapter is not None and (loading.pop("inputs", None) or decoding):
-            raise FocusError("decoding and input settings are for a frozen backbone only; leave them out")
+        if adapter is not None and (loading.pop("inputs", None) or decoding == "zoom"):
+            raise FocusError("zoom and input settings are for a frozen backbone only; leave them out")
         self.adapter = checkpoint.locate(adapter) if isinstance(adapter, str | Path) else adapter
         self.backbone, self.decoding, self.loading = backbone, decoding, loading
         self.config = getattr(adapter, "config", None)
         if isinstance(self.adapter, Path):
             self.config = checkpoint.read_config(self.adapter)
+        chooses = self.config is not None and self.config.training.method == "focus"
+        if decoding and (chooses or isinstance(adapter, Policy)):
+            raise FocusError("this policy has a decoding of its own; leave that setting out")
 
     def open(self) -> Policy:
         if isinstance(self.adapter, Policy):
             return self.adapter
         from focusgui.engine.encode import open_engine
-        from focusgui.methods.steered import Constrained
         from focusgui.policies.agent import Agent
         from focusgui.policies.zoom import Zoom
 
-        if self.adapter is not None:
-            return Agent.from_pretrained(self.adapter, self.backbone, **self.loading)  # type: ignore[misc]
-        engine = open_engine(self.backbone or "", **self.loading)
-        free = self.decoding in (None, "free")
-        agent = Agent(engine, None, None if free else Constrained(engine, Training()))
+        if self.adapter is None:
+            agent = Agent(open_engine(self.backbone or "", **self.loading))
+        else:
+            agent = Agent.from_pretrained(self.adapter, self.backbone, **self.loading)  # type: ignore[misc]
+        if self.decoding not in (None, "free"):
+            agent.method.decoding = "constrained"
         return Zoom(agent) if self.decoding == "zoom" else agent
