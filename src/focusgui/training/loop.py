@@ -66,7 +66,9 @@ def fit(
             if job and at.seconds - saved > SAVE_EVERY:
                 snapshot.save(job, stage, at, adapter, optimiser, best)
                 saved = at.seconds
-            torch.manual_seed(np.random.SeedSequence([settings.seed, epoch, update]).generate_state(1)[0])
+            seed = int(np.random.SeedSequence([settings.seed, epoch, update]).generate_state(1)[0])
+            # Seeding a device that is not in use takes longer than a small update.
+            (torch.manual_seed if torch.cuda.is_initialized() else torch.default_generator.manual_seed)(seed)
             if settings.decay:
                 done = max(at.updates / total, at.seconds / limit)
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done)

@@ -128,7 +128,10 @@ def _find(tokens: Tokens, text: str) -> np.ndarray:
 
 
 def point(elements: Elements, row: int, offset: np.ndarray) -> Point:
-    place = (elements.centres + offset * _reach(elements))[row]
+    return scaled(elements, (elements.centres + offset * _reach(elements))[row])
+
+
+def scaled(elements: Elements, place: np.ndarray) -> Point:
     return _pair((place / elements.size * SCALE).clip(0, SCALE))
 
 

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from focusgui.core.actions import Action, ActionType, Point
 from focusgui.methods.focus import answers
-from focusgui.methods.focus.answers import AIMED, Answer, Form
+from focusgui.methods.focus.answers import AIMED, TRAVELS, Answer, Form
 from focusgui.methods.focus.features import Features, padded
 from focusgui.methods.focus.layers import NEVER
 from focusgui.methods.focus.network import Scores
@@ -28,7 +28,8 @@ class Chances:
         # An aimed action competes with the others through its element: with none that fits, it loses.
         fit = (scores.targets[..., :1].logsumexp(1) - 3).clamp(min=-50)
         waiting = torch.tensor([form.type == ActionType.NONE for form in forms])
-        acting = (scores.forms + self.aimed * fit).masked_fill(waiting, NEVER).log_softmax(1)
+        onward = scores.onward * torch.tensor([form.type in TRAVELS for form in forms])
+        acting = (scores.forms + self.aimed * fit + onward).masked_fill(waiting, NEVER).log_softmax(1)
         waits, acts = scores.waits.split(1, 1)
         self.form = torch.where(waiting, waits, acting + acts * waiting.any())  # (B, forms)
 
@@ -81,7 +82,9 @@ class Chances:
             element = int(own.argmax())
             off, *offset = self.scores.offsets[row, element, which].tolist()
             points[which] = answers.point(elements, element, np.array(offset) * (off > 0))
-            if form.type in (AIMED, (ActionType.DRAG,))[which]:  # a frame and its text are one target
+            if form.type in TRAVELS:  # any point of a pane will do, and the middle is the safest
+                points[which] = answers.scaled(elements, own @ elements.centres)
+            elif form.type in (AIMED, (ActionType.DRAG,))[which]:  # a frame and its text are one target
                 chance *= own[elements.same_as(element)].sum()
         if form.source and len(tokens.spans):
             texts = self.texts(row, tokens)

@@ -25,7 +25,7 @@ _AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, NAME)))[0]
 SHORTER = _AXES.astype(np.float32) * (WIDTH / NAME) ** 0.5
 TIES = len(TEXT) + 3 + len(PLACE) + len(REPEATS)
 WORD = traits.OF_WORD + 6
-USED, NAMED, RARITY, ECHO = 0, 3, -7, -1  # some of a word's columns
+USED, NAMED, NAME_LIKE, RARITY, ECHO = 0, 3, -12, -7, -1  # some of a word's columns
 ELEMENT = LOOK + traits.OF_ELEMENT + STATE
 SPENT = 4
 TOUCHES, CHANGES = len(PLACE) + 5, 4
@@ -86,11 +86,13 @@ def features(
     quotes = texts[:, TEXT.index("quotes")]
     share = np.bincount(elements.whole, elements.share * (quotes.max(1, initial=0) > 0.7))[elements.whole]
     quotes *= np.where(np.maximum(share, elements.share) > 0.8, 1, 0.6 + 0.3 * share)[:, None]
-    named = quotes / (1 + (quotes.sum(1, keepdims=True) / 5) ** 4)
+    naming = 1 / (1 + (_wrapped(quotes, elements.boxes).sum(1, keepdims=True) / 5) ** 4)
+    named = quotes * naming
     labelled = np.pad(texts[:, TEXT.index("means")], [(0, 1), (0, 0)])[elements.labels]
     beside = _beside([*(own[:count, :count] for own in places.values()), *repeats.values()], named)
     done = relations.of_texts([own.text for own in past], np.zeros((len(past), WIDTH)), tokens) * related
-    uses = np.column_stack(_uses(tokens, done, named, texts[:, TEXT.index("shares")])) * related
+    shared = texts[:, TEXT.index("shares")] * naming
+    uses = np.column_stack(_uses(tokens, done, named, shared)) * related
     looks = _look(elements.looks) * ("looks" not in without)
     kinds, cues = _cues(tokens)
     made = Features(
@@ -124,6 +126,26 @@ def _look(looks: np.ndarray) -> np.ndarray:
     return np.concatenate(
         [stamps / (np.linalg.norm(stamps, axis=-1, keepdims=True) + 0.1), 2 * looks[..., STAMP**2 :]], -1
     )
+
+
+def out_of_sight(now: Features[np.ndarray], before: Features[np.ndarray]) -> Features[np.ndarray] | None:
+    """`now`, as if the goal's words that came into sight since `before` had not. None if none did."""
+    was, words, ties = before.words[before.sides == 1], now.words.copy(), now.ties.copy()
+    [found] = np.nonzero(words[: len(was), NAMED] - was[:, NAMED] > 0.5)
+    ties[..., found], words[found] = 0, was[found]
+    return now._replace(words=words, ties=ties) if len(found) else None
+
+
+def _wrapped(quotes: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(E, W): each element's quote, with those of the lines above that it continues."""
+    whole, rows = quotes.copy(), np.flatnonzero(quotes.max(1, initial=0) > 0.7)
+    for row in rows[boxes[rows, 1].argsort()]:
+        (left, top, right, _), others = boxes[row], boxes[rows].T
+        above = rows[(others[0] < right) & (left < others[2]) & (np.abs(top - others[3]) < 0.8)]
+        for other in above[above != row]:
+            if whole[other] @ quotes[row] < 0.5 * quotes[row].sum():
+                whole[row] = np.maximum(whole[row], whole[other])
+    return whole
 
 
 def _beside(around: Sequence[np.ndarray], named: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,9 @@ from focusgui.core.actions import ActionType, Point
 from focusgui.core.episodes import Step
 from focusgui.core.settings import Training
 from focusgui.methods.base import Examples, Optimise
-from focusgui.methods.focus.answers import Answer, Form
+from focusgui.methods.focus.answers import AIMED, TRAVELS, Answer, Form
 from focusgui.methods.focus.choice import Chances
-from focusgui.methods.focus.features import Features, batched, padded
+from focusgui.methods.focus.features import NAMED, Features, batched, out_of_sight, padded
 from focusgui.methods.focus.network import Network
 from focusgui.methods.focus.tokens import Tokens
 from focusgui.scoring.rules import is_exact
@@ -52,18 +53,8 @@ def trained(
         for step, _, features, _ in examples
     }
     network.reader.progress.fit(list(ends.values()))
-    texts = [(own.tokens.words, own.tokens.elements.texts) for own in examples]
-    owned = {
-        (own.step.key[:2], text.lower())
-        for own, both in zip(examples, texts, strict=True)
-        for part in both
-        for text in part
-    }
-    episodes = Counter(text for _, text in owned)
-    rarities = [
-        [np.array([1 / episodes[text.lower()] for text in part], np.float32) for part in both]
-        for both in texts
-    ]
+    examples = [*examples, *_still_sought(examples)]
+    rarities = _rarities(examples)
 
     def losses(rows: Sequence[int]) -> Iterator[Tensor]:
         # Steps of a batch lend each other names and cues, so one process takes it whole.
@@ -84,6 +75,42 @@ def trained(
         batch=size,
     )
     return network.eval()
+
+
+def _rarities(examples: Sequence[Example]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Of each step's words and elements: 1 over the number of episodes that have it.
+
+    Half that for a word that its episode never shows or types, since only its meaning can be of use.
+    """
+    owned, matched = set[tuple[object, str]](), set[tuple[object, str]]()
+    for step, tokens, features, answer in examples:
+        owned.update((step.key[:2], text.lower()) for text in (*tokens.words, *tokens.elements.texts))
+        used = (features.words[:, NAMED] > 0.5) | answer.typed | tokens.heard
+        matched.update((step.key[:2], word) for word in compress(tokens.words, used))
+    episodes = Counter(text for _, text in owned)
+
+    def of(texts: Sequence[str], shares: Sequence[float] | float = 1) -> np.ndarray:
+        return (np.array(shares) / [episodes[text.lower()] for text in texts]).astype(np.float32)
+
+    rarities = []
+    for step, tokens, *_ in examples:
+        shares = [1 if (step.key[:2], word) in matched else 0.5 for word in tokens.words]
+        rarities.append((of(tokens.words, shares), of(tokens.elements.texts)))
+    return rarities
+
+
+def _still_sought(examples: Sequence[Example]) -> Iterator[Example]:
+    """The screen that ended a search would have called for another scroll, but for the words that were found.
+
+    The two differ in nothing else, so they teach to stop at those words, wherever they stand.
+    """
+    for before, own in pairwise(examples):
+        follows = (own.step.key[:2], own.step.goal) == (before.step.key[:2], before.step.goal)
+        searched = follows and before.step.gold.type in TRAVELS and own.step.gold.type in AIMED
+        if searched and (features := out_of_sight(own.features, before.features)):
+            aims, named = np.zeros_like(own.answer.aims), np.zeros_like(own.answer.named)
+            wanted = replace(own.answer, form=before.answer.form, aims=aims, named=named)
+            yield own._replace(features=features, answer=wanted)
 
 
 def folds(examples: Sequence[Example], seed: int) -> Iterator[tuple[list[Example], list[Example]]]:

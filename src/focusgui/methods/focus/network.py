@@ -18,6 +18,8 @@ from focusgui.methods.focus.features import (
     ELEMENT,
     HISTORY,
     NAME,
+    NAME_LIKE,
+    NAMED,
     RARITY,
     STATE,
     TIES,
@@ -29,12 +31,16 @@ from focusgui.methods.focus.layers import NEVER, Blank, D, StepDropout, softly_m
 from focusgui.methods.focus.progress import OUTLOOK
 from focusgui.methods.focus.reader import SHORT, Reader, Reading
 from focusgui.methods.focus.relations import TEXT
+from focusgui.methods.focus.traits import SCROLLED
 from focusgui.methods.focus.waiting import Cue, Waiting
 from focusgui.senses.meaning import WIDTH
+from focusgui.senses.screen import LOOK
 
 CHANNELS = ("goal", "history", "screen", "sound", "clip")
 LINKS = 3 * TIES + TOUCHES + CHANGES
-THING = 3 * NAME + ELEMENT + LINKS
+ITSELF = 3 * NAME + ELEMENT
+THING = ITSELF + LINKS
+FINDS = 5
 SCENE = NAME + ELEMENT
 CONTEXT = 2 * WIDTH + OUTLOOK + STATE + HISTORY + SCENE
 # Before any training, each tie to a word speaks for a target by this much.
@@ -45,6 +51,7 @@ Rarities = tuple[Tensor, Tensor]  # of words (B, W) and elements (B, E): 1 over 
 class Scores(NamedTuple):
     waits: Tensor  # (B, 2): the log probabilities of waiting and of acting
     forms: Tensor  # (B, forms)
+    onward: Tensor  # (B, 1): for every scroll and swipe, from whether what the goal names is in sight
     targets: Tensor  # (B, E, 3): as an aimed action's element, as any other's place, and as a drag's end
     offsets: Tensor  # (B, E, 2, 3): whether the start and the end are off the element, and where
     words: Tensor  # (B, W, 3): as a text's first, last and any token
@@ -88,6 +95,7 @@ class Network(nn.Module):
         self.wanted, self.always = Blank(CONTEXT, THING, 0.2), Blank(LINKS, 1, 10)
         self.always.weight.data[0, : len(TEXT)] = LIKELY / self.always.pace
         self.thing, self.step = Blank(THING, D, 0.5), Blank(CONTEXT, D, 0.5)
+        self.sought, self.onward = Blank(WIDTH, ITSELF, 3), Blank(FINDS, 1, 15)
         self.biases = nn.Parameter(0.5 * torch.randn(2, D))
         self.wish, self.judge, self.shift = nn.Linear(D, D), nn.Linear(D, 12), Blank(THING, 6, 2)
         self.asked, self.mixed = Blank(CONTEXT, forms, 1.5), nn.Linear(D, forms)
@@ -118,12 +126,20 @@ class Network(nn.Module):
             less(batch.in_context, context),
             less(batch.names, word @ SHORT),
         )
+        elements = batch.elements
         if rare:
-            words, elements = map(swapping, rare)
-            alone, in_context, names = words(alone), words(in_context), elements(names)
+            words, others = map(swapping, rare)
+            alone, in_context, names = words(alone), words(in_context), others(names)
+            # People stop scrolling as a target enters, so in their recordings it is always low and new.
+            kept = torch.ones(len(elements), 1, ELEMENT)
+            for columns in SCROLLED:
+                kept[..., LOOK:][..., columns] = torch.rand(len(kept), 1, 1) > 0.5
+            elements = elements * kept
         cues = (batch.cues - self.usual_cues[batch.kinds]) * self.cue_scales[batch.kinds]
         whole = less(batch.whole, self.usual_goals)
-        return batch._replace(alone=alone, in_context=in_context, names=names, whole=whole, cues=cues)
+        return batch._replace(
+            alone=alone, in_context=in_context, names=names, elements=elements, whole=whole, cues=cues
+        )
 
     def forward(self, given: Features[Tensor], rare: Rarities | None = None) -> Scores:
         batch = self._centred(given, rare)
@@ -165,12 +181,12 @@ class Network(nn.Module):
         labels = F.pad(batch.names, (0, 0, 0, 1))[
             torch.arange(len(step))[:, None, None], batch.labels
         ].flatten(2)
-        things = torch.cat(
-            [self.drop(torch.cat([batch.names, 0.7 * labels, batch.elements], -1)), linked], -1
-        )
+        itself = self.drop(torch.cat([batch.names, 0.7 * labels, batch.elements], -1))
+        things = torch.cat([itself, linked], -1)
         hidden = F.gelu(self.thing(things) + self.biases[1] + self.wish(step)[:, None])
         targets, offsets, phrases = self.judge(hidden).split([3, 6, 3], -1)
-        targets = targets + F.pad(things @ self.wanted(context)[..., None] + self.always(linked), (0, 2))
+        wanted = self.wanted(context) + F.pad(self.sought(self.drop(reading.lacking * of_goal)), (0, LINKS))
+        targets = targets + F.pad(things @ wanted[..., None] + self.always(linked), (0, 2))
 
         absent = batch.shown[..., None] == 0
         seen = self.seen(batch.names).masked_fill(absent & ~absent.all(1, keepdim=True), NEVER)
@@ -180,7 +196,18 @@ class Network(nn.Module):
         words = roles[..., 1:] + (batch.sides == 2)[..., None] * (of_sound[:, None] + 1e-3).log()
         targets = targets.masked_fill(absent, NEVER)
         offsets = (offsets + self.shift(things)).unflatten(-1, (2, 3))
-        return Scores(waits, forms, targets, offsets, words, 3 * phrases - 2, focus, cue, priorities)
+        onward = self.onward(_found(batch, reading, focus) * of_screen)
+        return Scores(waits, forms, onward, targets, offsets, words, 3 * phrases - 2, focus, cue, priorities)
+
+
+def _found(batch: Features[Tensor], reading: Reading, focus: Tensor) -> Tensor:
+    """(B, FINDS): whether the screen has unused words of the goal, of several kinds, and how many."""
+    words, rarity = batch.words, batch.words[..., RARITY]
+    named = (batch.sides == 1) * words[..., NAMED] * (1 - words[..., USED])
+    kinds = torch.stack(
+        [focus.sigmoid(), rarity, rarity * reading.due, words[..., NAME_LIKE] * reading.due], -1
+    )
+    return torch.cat([(named[..., None] * kinds).amax(1), (named * rarity).sum(1, True).clamp(max=4) / 2], -1)
 
 
 def _tied(

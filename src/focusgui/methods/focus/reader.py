@@ -6,7 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from focusgui.methods.focus.features import ASKING, NAME, NAMED, RARITY, SHORTER, USED, WORD, Features
+from focusgui.methods.focus.features import (
+    ASKING,
+    NAME,
+    NAME_LIKE,
+    NAMED,
+    RARITY,
+    SHORTER,
+    USED,
+    WORD,
+    Features,
+)
 from focusgui.methods.focus.layers import Blank, D, StepDropout
 from focusgui.methods.focus.progress import DUE, STAGES, Progress
 from focusgui.senses.meaning import WIDTH
@@ -22,6 +32,7 @@ class Reading(NamedTuple):
     cue: Tensor  # (B, WIDTH): of the due words that name a sound or a sight
     clauses: Tensor  # (B, P, WIDTH)
     turns: Tensor  # (B, P): whether each clause is due
+    lacking: Tensor  # (B, WIDTH): of the rare words that the screen has not; they may name an icon
     left: Tensor  # (B, OUTLOOK)
     due: Tensor  # (B, W)
     listens: Tensor  # (B, W): whether hearing the word would be a cue
@@ -60,12 +71,15 @@ class Reader(nn.Module):
         rivals, short = place.acting * shown, alone @ SHORT
         sides = 4 * rivals * (rivals.sum(1, keepdim=True) + rivals - 2 * rivals.cumsum(1))
         around = F.pad(short, (0, 0, 1, -1)), F.pad(short, (0, 0, -1, 1))
+        unused = goal * batch.words[..., RARITY] * (1 - batch.words[..., USED])
+        lacking = unused * (1 - batch.words[..., NAMED]) * (1 + 2 * batch.words[..., NAME_LIKE])
         return Reading(
             now=now + 4 * (place.acting[:, None] @ clauses)[:, 0],
             whole=whole + 1.5 * batch.whole[:, 0] + 3 * batch.whole[:, 1],
             cue=cue + 2 * (turns[:, None] @ clauses)[:, 0],
             clauses=clauses,
             turns=turns,
+            lacking=F.normalize((lacking[:, None] @ alone)[:, 0], dim=-1, eps=0.5),
             left=place.outlook,
             due=due,
             listens=(listens[..., 0] + 5 * due - 4).sigmoid(),

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 LONGEST_RUN = 12  # words
 ALIKE = 0.72  # below this, spellings are unrelated
 FAINTLY = 0.4  # likewise for what was heard
-_CONFUSED = str.maketrans("l1|0q", "iiiog")
+_CONFUSED = str.maketrans("l1|0qτοικν", "iiiogtoikv")  # the last are Greek
 
 
 def fold(text: str) -> str:

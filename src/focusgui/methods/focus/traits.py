@@ -11,6 +11,7 @@ from focusgui.senses.screen import Kind
 
 OF_WORD, OF_ELEMENT = 24, 48
 BELLS = 8  # across the screen, and down it
+SCROLLED = slice(BELLS, 2 * BELLS), slice(OF_ELEMENT - 2, OF_ELEMENT)  # the columns that a scroll changes
 
 
 def of_words(tokens: Tokens) -> np.ndarray:
