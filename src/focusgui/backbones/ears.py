@@ -52,7 +52,10 @@ class Ears:
 
     @torch.no_grad()
     def words(self, sound: Sound, hints: str) -> str:
-        """A transcript that favours the words in `hints`. It skips most of Whisper's padding to 30 s."""
+        """A transcript that favours the words in `hints`. It skips most of Whisper's padding to 30 s.
+
+        With none it is for spotting a word, so a doubtful transcript is given too.
+        """
         seconds, encoder = len(sound) / SAMPLE_RATE, self.model.get_encoder()
         length = min(math.ceil(seconds + HUSH) * SAMPLE_RATE, self.extractor.n_samples)
         mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, max_length=length, return_tensors="pt")
@@ -61,15 +64,18 @@ class Ears:
         states = states + encoder.embed_positions.weight[: states.shape[1]]
         for layer in encoder.layers:
             states = layer(states, None)
-        if not (plain := self._transcribe(states := encoder.layer_norm(states), seconds)):
-            return ""
+        plain = self._transcribe(states := encoder.layer_norm(states), seconds, guessing=not hints)
+        if not (plain and hints):
+            return plain
         pieces = self.tokenizer.encode(f" {hints}", add_special_tokens=False, split_special_tokens=True)
         prompt = [self.tokenizer.convert_tokens_to_ids("<|startofprev|>"), *pieces[-MOST_HINTS:]]
         hinted = self._transcribe(states, seconds, prompt)
         # Hints may respell what was said. Unchecked, Whisper would hear them in any sound.
         return hinted if fuzz.ratio(plain.lower(), hinted.lower()) > RESPELT else plain
 
-    def _transcribe(self, encoded: Tensor, seconds: float, prompt: Sequence[int] = ()) -> str:
+    def _transcribe(
+        self, encoded: Tensor, seconds: float, prompt: Sequence[int] = (), guessing: bool = False
+    ) -> str:
         """Greedy decoding in the language that Whisper detects; empty where it finds no speech."""
         config, cache = self.model.generation_config, None
 
@@ -83,7 +89,7 @@ class Ears:
             return self.model.get_output_embeddings()(output.last_hidden_state[0, -1]).float()
 
         first = step([config.decoder_start_token_id])
-        if first.softmax(-1)[config.no_timestamps_token_id - 1] > NO_SPEECH:
+        if first.softmax(-1)[config.no_timestamps_token_id - 1] > NO_SPEECH and not guessing:
             return ""
         ids = [config.no_timestamps_token_id]
         if config.is_multilingual:
@@ -97,7 +103,7 @@ class Ears:
             logits[config.suppress_tokens] = -torch.inf
             best = logits[: end + 1].log_softmax(-1).max(-1)  # control tokens come after the end token
             ids, total = [int(best.indices)], total + float(best.values)
-            if ids == [end] and total / (len(written) + 1) > LEAST_LOG_PROBABILITY:
+            if ids == [end] and (guessing or total / (len(written) + 1) > LEAST_LOG_PROBABILITY):
                 return self.tokenizer.decode(written, clean_up_tokenization_spaces=False).strip()
             if ids == [end] or written[-LOOP:] == ids * LOOP:
                 break

@@ -69,7 +69,8 @@ def run(
     running: o.Running,
     goal: Annotated[str | None, Argument(help="The task. The sandbox brings its own.")] = None,
     out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
-    max_steps: Annotated[int, Option(min=1, help="Waits count.")] = 50,
+    max_steps: Annotated[int, Option(min=1, help="Waits do not count.")] = 50,
+    max_wait: Annotated[float, Option(min=0, help="Seconds that one wait may last.")] = 1800,
     min_confidence: Annotated[float, Option(min=0, max=1, help="Stop rather than act when less sure.")] = 0.4,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the next action, and do not take it.")] = False,
     confirm: Annotated[
@@ -81,7 +82,7 @@ def run(
     ] = None,
 ) -> None:
     """Let an agent do a task. Exit status: 0 done, 3 impossible, 4 stuck, 5 invalid output, 6 declined,
-    7 step limit, 8 handed over, 9 wrong (sandbox), 10 unsure, 130 interrupted."""
+    7 step limit, 8 handed over, 9 wrong (sandbox), 10 unsure, 11 time limit, 130 interrupted."""
     from focusgui.policies.opening import Named
     from focusgui.system.outputs import require_unused
 
@@ -92,6 +93,7 @@ def run(
         print(f"Goal: {focusgui.open_device(device).goal}")
     how: o.Keywords = {
         "max_steps": max_steps,
+        "max_wait": max_wait,
         "min_confidence": min_confidence,
         "dry_run": dry_run,
         "confirm": confirm,

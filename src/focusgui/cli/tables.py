@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from focusgui.backbones.catalogue import Entry
     from focusgui.core.episodes import Episode
     from focusgui.datasets.editing import Listed
-    from focusgui.live.loop import Turn
+    from focusgui.live.waiting import Turn
     from focusgui.suites.junit import TaskResult
 
 COLUMNS = {

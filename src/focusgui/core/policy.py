@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from focusgui.core.actions import Action, parse_action
 from focusgui.core.episodes import Step
+from focusgui.core.media import Sound
 from focusgui.core.observation import Observation
 
 
@@ -27,11 +29,27 @@ class Decision:
         return action if action and action.complete else None
 
 
+class Vigil(ABC):
+    """A policy's watch over one wait. It gets all new sound and frames as they come."""
+
+    @abstractmethod
+    def notices(self, sound: Sound | None, frames: Sequence[Image.Image]) -> bool:
+        """Whether its cue has come."""
+
+    @abstractmethod
+    def act(self, observation: Observation) -> Decision:
+        """What to do then."""
+
+
 class Policy(ABC):
     batch = 1  # steps that `predict` decides together
 
     @abstractmethod
     def act(self, observation: Observation) -> Decision: ...
+
+    def vigil(self, observation: Observation) -> Vigil | None:
+        """For a wait that `act` chose there. Without one, `act` is asked again every two seconds."""
+        return None
 
     @abstractmethod
     def predict(self, steps: Sequence[Step]) -> Iterator[Decision]:

@@ -12,7 +12,7 @@ from PIL import Image
 from focusgui.core.actions import Action, ActionType
 from focusgui.core.episodes import Gold
 from focusgui.core.errors import DeviceError
-from focusgui.core.media import Clip, Sound
+from focusgui.core.media import CLIP_RATE, Clip, Sound
 from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.core.secrets import Secrets
 from focusgui.devices.tape import Tape
@@ -115,6 +115,13 @@ class LiveDevice(Device):
         screenshot = self.screenshot()
         start, self._seen = self._seen, time.monotonic()
         return Capture(screenshot, *self.tape.between(start, self._seen))
+
+    def news(self) -> tuple[Sound | None, tuple[Image.Image, ...]]:
+        """The sound and frames since the last look, however short that is. It takes no screenshot."""
+        self.tape.require_running()
+        start, self._seen = self._seen, time.monotonic()
+        ticks = range(int(start * CLIP_RATE) + 1, int(self._seen * CLIP_RATE) + 1)
+        return self.tape.sound(start, self._seen), self.tape.clip([tick / CLIP_RATE for tick in ticks])
 
     def witness(self, capture: Capture, action: Action) -> Observation:
         self._seen = time.monotonic()  # or the next step would hear the person's steps again

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from functools import cache
+from itertools import takewhile
 from operator import itemgetter
 
 import av
@@ -81,16 +82,22 @@ class Tape:
     def between(self, start: float, end: float) -> tuple[Clip | None, Sound | None]:
         """Spans that adjoin share no sample and miss none."""
         start = max(start, end - LONGEST)
+        frames = self.clip([end - tick / CLIP_RATE for tick in range(int((end - start) * CLIP_RATE), -1, -1)])
+        return Clip(frames) if frames else None, self.sound(start, end)
+
+    def sound(self, start: float, end: float) -> Sound | None:
         with self._lock:
-            pieces = [piece for stamp, piece in self._sounds if start < stamp <= end]
-        moments = [end - tick / CLIP_RATE for tick in range(int((end - start) * CLIP_RATE), -1, -1)]
-        frames = tuple(map(cache(_small), self.held(moments))) if self.started.is_set() else ()
-        return Clip(frames) if frames else None, np.concatenate(pieces) if pieces else None
+            recent = takewhile(lambda piece: piece[0] > start, reversed(self._sounds))
+            pieces = [piece for stamp, piece in recent if stamp <= end]
+        return np.concatenate(pieces[::-1]) if pieces else None
+
+    def clip(self, moments: list[float]) -> tuple[Image.Image, ...]:
+        return tuple(map(cache(_small), self.held(moments))) if moments and self.started.is_set() else ()
 
     def held(self, moments: list[float]) -> list[bytes]:
         with self._lock:
-            stamps, frames = zip(*self._frames, strict=True)
-        return [frames[max(0, bisect_right(stamps, moment) - 1)] for moment in moments]
+            frames = list(self._frames)
+        return [frames[max(0, bisect_right(frames, moment, key=itemgetter(0)) - 1)][1] for moment in moments]
 
 
 def _small(jpeg: bytes) -> Image.Image:

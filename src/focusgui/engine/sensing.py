@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -17,19 +17,23 @@ from PIL import Image
 from focusgui.backbones.base import Backbone
 from focusgui.backbones.lite import Lite
 from focusgui.core.episodes import Step
-from focusgui.core.media import Clip, Sound, audible, latest, read_image
+from focusgui.core.media import CLIP_RATE, SAMPLE_RATE, Clip, Sound, audible, latest, read_clip, read_image
 from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.datasets.steps import read_media, readers
 from focusgui.engine.store import Store
 from focusgui.senses.clip import REGION, regions
+from focusgui.senses.events import Event, Happening, Stream
 from focusgui.senses.meaning import Sentence, phrases, sentence
 from focusgui.senses.screen import read_screen
 from focusgui.senses.sound import STRETCH, stretches
 from focusgui.system.files import digest
 from focusgui.system.threads import ahead
 
-VERSIONS = {"words": 5, "screen": 3, "sound": 2, "clip": 1}  # raise one with any change to what it measures
+# Raise one with any change to what it measures.
+VERSIONS = {"words": 5, "screen": 3, "sound": 2, "clip": 1, "events": 3}
 RUN = 8  # steps
+SPEECH = 3.0  # seconds that are transcribed at once in a wait
+OVERLAY_PIXELS = 960 * 540  # of a frame whose words are read
 Arrays = dict[str, np.ndarray]
 
 
@@ -116,15 +120,52 @@ class Senses:
             content = " ".join(map(str, (*given, read_media(step, name, digest))))
             return self._kept(sense, content, lambda: measure(read_media(step, name, read)), True)
 
-        inputs, (_, read_clip, read_sound) = self.inputs, readers(self.inputs)
+        inputs, (_, read_small, read_sound) = self.inputs, readers(self.inputs)
         *earlier, screen = (
             _seen(kept("screen", name, read_image, self._screen)) for name in (*step.earlier, step.screenshot)
         )
         hints = _hints(goal := self.sentence(step.goal), screen)
         hearing = partial(self._sound, hints), inputs.seconds, inputs.whisper, hints
         sound = kept("sound", step.audio or step.video, read_sound, *hearing)
-        clip = kept("clip", step.video, read_clip, self._clip, inputs.seconds, inputs.frame_pixels)
+        clip = kept("clip", step.video, read_small, self._clip, inputs.seconds, inputs.frame_pixels)
         return Percept(goal, screen, step.history, tuple(earlier), *self._heard(sound, True), Events(**clip))
+
+    def media(self, step: Step) -> tuple[Sound | None, Clip | None]:
+        """Its sound, and its clip at a size at which words can be read."""
+        read = partial(read_clip, seconds=self.inputs.seconds, pixels=OVERLAY_PIXELS)
+        return self._sound_of(step), read_media(step, step.video, read) if step.video else None
+
+    def _sound_of(self, step: Step) -> Sound | None:
+        name = step.audio or step.video
+        return read_media(step, name, readers(self.inputs)[2]) if name else None
+
+    def waited(self, steps: Sequence[Step]) -> tuple[Sound, list[Event]]:
+        """Of waits and the action after them: all sound, and the events but marks, timed from the end."""
+        pieces = [own for own in map(self._sound_of, steps) if own is not None]
+        sound = np.concatenate([np.zeros(0, np.float32), *pieces])
+
+        def measure() -> Arrays:
+            stream = Stream(torch.zeros(0), (Happening.HUSH, Happening.CUT, Happening.SHOWN))
+            events = [own._replace(at=own.at - len(sound) / SAMPLE_RATE) for own in stream.take(sound, ())]
+            clips = (self.media(step)[1] for step in steps)
+            seen = [own for clip in clips if clip for own in stream.take(None, clip.frames)]
+            events += [own._replace(at=own.at - stream.frames / CLIP_RATE) for own in seen]
+            # As in a live wait, a word gets more than one chance.
+            for end in (len(sound), max(0, len(sound) - SAMPLE_RATE * 3 // 4)):
+                if said := self.said(latest(sound[:end], SPEECH - 0.5)):
+                    events.append(Event(Happening.SAID, -1, text=said))
+            return {"text": _packed(events)}
+
+        files = [
+            read_media(step, name, digest) for step in steps for name in (step.audio, step.video) if name
+        ]
+        content = json.dumps([self.inputs.seconds, self.inputs.whisper, files])
+        rows = json.loads(self._kept("events", content, measure, True)["text"].tobytes())
+        return sound, [Event(Happening(kind), *rest) for kind, *rest in rows]
+
+    def said(self, sound: Sound, hints: str = "") -> str:
+        with self._hearing:
+            return self.frozen.ears.words(sound, hints) if audible(sound) and self.frozen.ears else ""
 
     def _kept(self, sense: str, content: str, measure: Callable[[], Arrays], stored: bool) -> Arrays:
         key = hashlib.sha256(f"{sense} {VERSIONS[sense]} {content}".encode()).hexdigest()
@@ -160,8 +201,7 @@ class Senses:
         if sound is None or not audible(sound := latest(sound, self.inputs.seconds)):
             return {"text": _packed("")} | _nothing(STRETCH)
         looks, ago = stretches(sound)
-        with self._hearing:
-            text = self.frozen.ears.words(sound, hints) if len(looks) and self.frozen.ears else ""
+        text = self.said(sound, hints) if len(looks) else ""
         return {"text": _packed(text), "looks": looks, "ago": ago, "boxes": np.zeros((0, 4))}
 
     def _heard(self, arrays: Arrays, stored: bool) -> tuple[Sentence | None, Events]:

@@ -61,6 +61,12 @@ class Lesson:
         self.teacher, self.device, self._scratch = teacher, device, tempfile.TemporaryDirectory()
         self.draft = Draft(teacher.dataset, Path(self._scratch.name))
         self.golds, self.left_out, self.helped = list[Gold](), list[str](), False
+        self._called = False
+
+    def is_called(self) -> bool:
+        """Whether the teacher steps in during a wait. If so, the next `consult` is their turn."""
+        self._called = self.teacher.steps_in(Action(ActionType.NONE))
+        return self._called
 
     def consult(
         self, seen: Observation, action: Action | None, objection: str | None
@@ -98,9 +104,10 @@ class Lesson:
         if action and action.type in LAST:  # its word alone should not make a demonstration
             word = "done" if action.type == ActionType.TASK_COMPLETE else "impossible"
             return f"the agent says that the task is {word}"
-        return (
-            f"the agent would now {action.in_words()}" if action and self.teacher.steps_in(action) else None
-        )
+        called, self._called = self._called, False
+        if action and (called or self.teacher.steps_in(action)):
+            return f"the agent would now {action.in_words()}"
+        return None
 
     def _adopt(
         self, failed: Observation, steps: list[tuple[Observation, Gold]]

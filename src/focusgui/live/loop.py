@@ -18,13 +18,15 @@ from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Policy
 from focusgui.core.secrets import Secrets
 from focusgui.devices import open_device
-from focusgui.devices.base import Device
+from focusgui.devices.base import Device, LiveDevice
 from focusgui.live.correction import Lesson, Teacher
 from focusgui.live.journal import Journal
+from focusgui.live.waiting import NONE, Turn, look, looks
 from focusgui.system.outputs import require_unused
 from focusgui.system.progress import console, note
 
 MAX_STEPS = 50
+MAX_WAIT = 1800.0  # seconds
 MIN_CONFIDENCE = 0.4
 SURE = 0.8  # that a whole run went right; a false "done" costs more than a needless "unsure"
 REPEATS = 3  # of one action on one screen
@@ -45,6 +47,7 @@ class Outcome(Enum):
     HANDED_OVER = "handed over", 8
     WRONG = "wrong", 9  # only the sandbox can tell
     UNSURE = "unsure", 10
+    TIME_LIMIT = "time limit", 11
     INTERRUPTED = "interrupted", 130
 
     def __init__(self, label: str, status: int) -> None:
@@ -53,14 +56,6 @@ class Outcome(Enum):
 
 Ending = tuple[Outcome, str]
 _ENDINGS = {ActionType.TASK_COMPLETE: Outcome.DONE, ActionType.TASK_IMPOSSIBLE: Outcome.IMPOSSIBLE}
-
-
-@dataclass(frozen=True)
-class Turn:
-    step: int
-    decision: Decision
-    seconds: dict[str, float]  # spent to observe, in the model, and to act
-    audible: bool
 
 
 @dataclass
@@ -78,6 +73,7 @@ def run(
     out: str | Path | None = None,
     *,
     max_steps: int = MAX_STEPS,
+    max_wait: float = MAX_WAIT,
     min_confidence: float = MIN_CONFIDENCE,
     dry_run: bool = False,
     confirm: bool | Callable[[Action], bool] | None = None,
@@ -91,7 +87,8 @@ def run(
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
     It stops rather than act with less than `min_confidence`, or end a run that is less than 80% likely
     to have gone right as a whole; 0 turns both off. With a `teacher`, a person takes over instead.
-    `options` go to `open_device`.
+    A wait in a browser or on a phone is one step however long, does not count, and lasts `max_wait` seconds
+    at most. `options` go to `open_device`.
     """
     if teacher and dry_run:
         raise FocusError("a dry run cannot be corrected")
@@ -113,14 +110,18 @@ def run(
             if not callable(confirm):
                 confirm = _ask if (device.confirms if confirm is None else confirm) else lambda _: True
             vouched, patience, ending = 0, _Patience(), None  # a person has vouched for that many turns
-            while not ending and len(result.turns) - vouched < max_steps:
-                seen, turn = _decide(device, policy)
+            live, waited = device if isinstance(device, LiveDevice) else None, None
+            while not ending and sum(not (live and own.waits) for own in result.turns[vouched:]) < max_steps:
+                if live and waited:
+                    seen, turn, objection = _outwait(live, policy, waited, max_wait, lesson)
+                else:
+                    (seen, turn), objection = look(device, policy), None
                 result.turns.append(turn)
                 taught: list[tuple[Observation, Action]] | None = []
                 try:
                     if show:
                         show(turn)
-                    objection = _doubt(result.turns[vouched:], min_confidence)
+                    objection = objection or _doubt(result.turns[vouched:], min_confidence)
                     objection = objection or _objection(patience, dry_run, confirm, turn, seen)
                     if lesson:
                         taught = lesson.consult(seen, turn.decision.action, objection and objection[1])
@@ -130,6 +131,7 @@ def run(
                         ending = objection or (Outcome.DECLINED, "you stopped the run")
                     else:
                         ending = _carry_out(device, turn)
+                    waited = seen if turn.waits and not taught else None
                     if objection or taught:
                         vouched, patience = len(result.turns), _Patience()
                 finally:
@@ -155,13 +157,22 @@ def run(
     return result
 
 
-def _decide(device: Device, policy: Policy) -> tuple[Observation, Turn]:
-    started = time.perf_counter()
-    seen = device.observe()
-    observed = time.perf_counter()
-    decision = policy.act(seen)
-    seconds = {"observe": observed - started, "model": time.perf_counter() - observed}
-    return seen, Turn(seen.step, decision, seconds, audible(seen.sound))
+def _outwait(
+    device: LiveDevice, policy: Policy, began: Observation, seconds: float, lesson: Lesson | None
+) -> tuple[Observation, Turn, Ending | None]:
+    """Until the policy would do something else, a limit is reached, or the teacher steps in."""
+    deadline, patience = time.monotonic() + seconds, _Patience(idle=1)
+    for looked in looks(device, policy, began):
+        if looked and not looked[1].waits:
+            return *looked, None
+        if reason := looked and patience.exhausted(looked[0], NONE):
+            ending: Ending | None = Outcome.STUCK, reason
+            break
+        ending = (Outcome.TIME_LIMIT, f"it waited for {seconds:g} s") if time.monotonic() > deadline else None
+        if ending or (lesson and lesson.is_called()):
+            break
+    seen = looked[0] if looked else device.observe()
+    return seen, Turn(seen.step, Decision(NONE.to_json()), {}, audible(seen.sound)), ending
 
 
 def _doubt(turns: list[Turn], least: float) -> Ending | None:
@@ -200,7 +211,10 @@ def _carry_out(device: Device, turn: Turn) -> Ending | None:
     """Return the run's end, if this is it."""
     action, started = turn.decision.action, time.perf_counter()
     assert action is not None
-    device.act(action)
+    if turn.waits and isinstance(device, LiveDevice):  # the next turn takes as long as it needs
+        device.history.append(action.to_history())
+    else:
+        device.act(action)
     turn.seconds["act"] = time.perf_counter() - started
     if device.failed:
         return Outcome.WRONG, f"the task did not ask for this: {action.in_words()}"
@@ -224,9 +238,9 @@ def _ask(action: Action) -> bool:
 class _Patience:
     """Notices repeats and short cycles on a screen that they do not change."""
 
-    def __init__(self) -> None:
+    def __init__(self, idle: int = 0) -> None:
         self.past: list[tuple[Image.Image, Action]] = []
-        self.idle = 0
+        self.idle = idle
 
     def exhausted(self, seen: Observation, action: Action) -> str | None:
         if action.type == ActionType.NONE:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from focusgui.core.episodes import Gold, Step
 from focusgui.core.observation import Observation
-from focusgui.core.policy import Decision
+from focusgui.core.policy import Decision, Vigil
 from focusgui.core.settings import Training, checked
 from focusgui.engine.encode import Engine
 from focusgui.system import processes
@@ -71,6 +71,9 @@ class Method(nn.Module, ABC, Generic[Read]):
 
     @abstractmethod
     def decide(self, steps: Sequence[Read]) -> list[Decision]: ...
+
+    def vigil(self, seen: Observation) -> Vigil | None:
+        return None
 
     @abstractmethod
     def log_likelihoods(self, steps: Sequence[Read], gold: Gold) -> list[float]:

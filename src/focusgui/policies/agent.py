@@ -13,7 +13,7 @@ from focusgui.core.choices import Precision
 from focusgui.core.episodes import Step
 from focusgui.core.errors import FocusError
 from focusgui.core.observation import Observation
-from focusgui.core.policy import Decision, Policy
+from focusgui.core.policy import Decision, Policy, Vigil
 from focusgui.core.settings import Training
 from focusgui.engine.encode import Engine, open_engine
 from focusgui.engine.store import Store
@@ -85,6 +85,9 @@ class Agent(Policy):
     @torch.no_grad()
     def act(self, observation: Observation) -> Decision:
         return self.method.decide([self.method.read(observation)])[0]
+
+    def vigil(self, observation: Observation) -> Vigil | None:
+        return self.method.vigil(observation)
 
     @torch.no_grad()
     def predict(self, steps: Sequence[Step]) -> Iterator[Decision]:

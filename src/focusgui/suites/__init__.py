@@ -68,7 +68,7 @@ def _attempt(
         with Browser(task.url, **options | own) as browser:
             if task.setup:
                 _set_up(browser, task.setup, task.url if task.reload else None)
-            how: dict[str, Any] = {"max_steps": task.max_steps, "min_confidence": task.min_confidence}
+            how: dict[str, Any] = task.model_dump(include={"max_steps", "max_wait", "min_confidence"})
             result = replace(result, run=(made := run(task.goal, policy, browser, out, **how)))
             if made.outcome == Outcome.INTERRUPTED:
                 return result

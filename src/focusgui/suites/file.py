@@ -13,7 +13,7 @@ from focusgui.core.settings import Settings
 from focusgui.datasets.rows import spaced
 from focusgui.devices import read_size
 from focusgui.devices.browser.fence import address
-from focusgui.live.loop import MAX_STEPS, MIN_CONFIDENCE
+from focusgui.live.loop import MAX_STEPS, MAX_WAIT, MIN_CONFIDENCE
 from focusgui.system.files import open_text
 
 
@@ -49,6 +49,7 @@ class Shared(Settings):
     viewport: Annotated[tuple[int, int] | None, BeforeValidator(read_size)] = None
     allow: Several = ()
     max_steps: int = Field(default=MAX_STEPS, ge=1)
+    max_wait: float = Field(default=MAX_WAIT, gt=0)  # seconds
     min_confidence: float = Field(default=MIN_CONFIDENCE, ge=0, le=1)
 
 

@@ -1,19 +1,21 @@
 """One small model over what is seen, heard and asked. It needs only the senses, and can use a backbone."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from focusgui.backbones.catalogue import LITE
-from focusgui.core.actions import ActionType, Point
+from focusgui.core.actions import Action, ActionType
+from focusgui.core.actions import Point as Point
 from focusgui.core.episodes import Gold, Step
+from focusgui.core.media import Clip as Clip
+from focusgui.core.media import Sound as Sound
 from focusgui.core.observation import Observation
-from focusgui.core.policy import Decision
+from focusgui.core.policy import Decision, Vigil
 from focusgui.core.settings import Training
 from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
@@ -22,24 +24,38 @@ from focusgui.engine.sensing import Events, Percept
 from focusgui.engine.suffix import Prompts
 from focusgui.methods.base import Method, Optimise
 from focusgui.methods.focus import fitting
-from focusgui.methods.focus.answers import AIMED, Form, answer, usual_ways
+from focusgui.methods.focus.answers import AIMED, answer, usual_ways
+from focusgui.methods.focus.answers import Form as Form
 from focusgui.methods.focus.choice import Chances
+from focusgui.methods.focus.cues import Cues as Cues
+from focusgui.methods.focus.cues import Watch as Watch
+from focusgui.methods.focus.cues import Wish as Wish
 from focusgui.methods.focus.doubt import LEAST, Doubt
-from focusgui.methods.focus.features import Features, batched, features
-from focusgui.methods.focus.network import CHANNELS, Network
+from focusgui.methods.focus.features import Features, features
+from focusgui.methods.focus.features import batched as batched
+from focusgui.methods.focus.lessons import with_lessons
+from focusgui.methods.focus.model import Media, Model
+from focusgui.methods.focus.network import CHANNELS
 from focusgui.methods.focus.sight import Eyes
 from focusgui.methods.focus.tokens import Tokens
+from focusgui.methods.focus.vigil import EventVigil
+from focusgui.scoring.rules import is_exact
+from focusgui.senses.events import Event as Event
+from focusgui.senses.events import Happening as Happening
+from focusgui.senses.events import Stream as Stream
 from focusgui.system import processes
 from focusgui.system.progress import note, track
 
 AUDITIONS = 150  # touches by which a backbone's attention heads are chosen
 UNTAUGHT = -20.0  # the log likelihood of a form of action that no demonstration had
+WAITED = Action(ActionType.NONE).to_history()
 MAP = 96  # cells along the pointer map's longer side
 
 
 class Read(NamedTuple):
     tokens: Tokens
     encoded: Encoded | None
+    media: Media = tuple
 
 
 class Focus(Method[Read]):
@@ -52,21 +68,28 @@ class Focus(Method[Read]):
         "batch": 16,
     }
     usual_backbone, holds_out, decoding = LITE, True, "constrained"
-    network: Network
-    forms: Tensor
+    model: Model
 
     def __init__(self, engine: Engine, settings: Training) -> None:
         super().__init__(engine, settings)
         self.doubt, self.eyes = Doubt(), None if engine.lite else Eyes(engine)
-        self.ways: dict[Form, Point] = {}
 
     def read(self, seen: Observation) -> Read:
         tokens = self._tokens(self.engine.senses.perceive(seen))
-        return Read(tokens, self.engine.encode(seen) if self.eyes else None)
+        encoded = self.engine.encode(seen) if self.eyes else None
+        return Read(tokens, encoded, lambda: [(seen.sound, seen.clip)])
 
     def recorded(self, steps: Sequence[Step]) -> Iterator[Read]:
         encoded = self.engine.encoded(steps) if self.eyes else [None] * len(steps)
-        return map(Read, map(self._tokens, self.engine.senses.perceived(steps)), encoded)
+        return map(Read, map(self._tokens, self.engine.senses.perceived(steps)), encoded, self._media(steps))
+
+    def _media(self, steps: Sequence[Step]) -> Iterator[Media]:
+        """Of each step, after those just before it that its history says were waits."""
+        first = 0
+        for row, step in enumerate(steps):
+            follows = row and steps[row - 1].key == (*step.key[:2], step.index - 1)
+            first = first if follows and step.history[-1:] == (WAITED,) else row
+            yield partial(map, self.engine.senses.media, steps[first : row + 1])
 
     def _tokens(self, percept: Percept) -> Tokens:
         nothing: dict[str, dict[str, Any]] = {
@@ -85,15 +108,17 @@ class Focus(Method[Read]):
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
         if self.eyes:
             self._audition(self.eyes, steps)
-        examples, held = self._examples(steps), self._examples(dev)
-        self._use(usual_ways((own.answer.form for own in examples), (step.gold for step in steps)))
-        forms, trials = list(self.ways), list[fitting.Trial]()
-        folds = () if held else fitting.folds(examples, self.settings.seed)
-        for number, (some, others) in enumerate(folds, 1):
-            network = fitting.trained(some, forms, self.settings, optimise, f"trial-{number}")
-            trials += fitting.tried(network, self.ways, others)
-        self.network = fitting.trained(examples, forms, self.settings, optimise, "training")
-        trials += fitting.tried(self.network, self.ways, held)
+        plain, held = self._examples(steps), self._examples(dev)
+        cues, examples = with_lessons(plain, self.engine.senses, self.settings.without)
+        ways = usual_ways((own.answer.form for own in examples), (step.gold for step in steps))
+        self.model, trials = Model(ways, cues, self.settings), list[fitting.Trial]()
+        for number, apart in enumerate(() if held else fitting.folds(examples, self.settings.seed), 1):
+            self.model.fit(
+                [own for own in examples if own.step.key[:2] not in apart], optimise, f"trial-{number}"
+            )
+            trials += self._tried([own for own in plain if own.step.key[:2] in apart])
+        self.model.fit(examples, optimise, "training")
+        trials += self._tried(held)
         self.doubt.fit_goals((own.tokens.percept.goal for own in examples), self.engine.senses.sentence)
         if trials:
             self.doubt.calibrate([trial.chance for trial in trials], [trial.right for trial in trials])
@@ -104,6 +129,12 @@ class Focus(Method[Read]):
             )
         fitting.report(trials)
         return []
+
+    def _tried(self, examples: Sequence[fitting.Example]) -> Iterator[fitting.Trial]:
+        for own, media in zip(examples, self._media([own.step for own in examples]), strict=True):
+            chances = self.model.heeding(own.tokens, own.features, media)
+            action, chance = chances.best(0, own.tokens, list(self.model.ways.values()))
+            yield fitting.Trial(own.step, chance, is_exact(action, own.step.gold))
 
     def _audition(self, eyes: Eyes, steps: Sequence[Step]) -> None:
         touches = [step for step in steps if step.gold.type in AIMED]
@@ -123,31 +154,40 @@ class Focus(Method[Read]):
             for step, own in zip(steps, kept, strict=True)
         ]
 
-    def _use(self, ways: dict[Form, Point]) -> None:
-        self.ways, text = ways, json.dumps(list(ways.items()))
-        self.register_buffer("forms", torch.tensor(list(text.encode()), dtype=torch.uint8))
-
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> Any:
-        """The network's size depends on the forms of action that it was taught."""
-        if "forms" not in state_dict:
-            raise RuntimeError("there are no forms")
-        rows = json.loads(state_dict["forms"].numpy().tobytes())
-        self._use({Form._make((*form, tuple(heading))): (x, y) for (*form, heading), (x, y) in rows})
-        self.network = Network(len(self.ways), self.settings)
+        own = {name.removeprefix("model."): weights for name, weights in state_dict.items()}
+        try:
+            self.model = Model.shaped_as(own, self.settings)
+        except KeyError as error:
+            raise RuntimeError(f"there is no {error}") from error
         return super().load_state_dict(state_dict, strict, assign)
 
     def _chances(self, step: Read) -> Chances:
-        batch = batched([self._features(step)])
-        return Chances(self.network(batch), batch, list(self.ways))
+        return self.model.heeding(step.tokens, self._features(step), step.media)
+
+    def vigil(self, seen: Observation) -> Vigil | None:
+        if not len(self.model.cues.known):
+            return None
+        history, earlier = (*seen.history, WAITED), (*seen.earlier, seen.screenshot)
+        first = self.read(began := replace(seen, history=history, earlier=earlier, sound=None, clip=None))
+        own = self._features(first)
+        if (watch := self.model.watch(first.tokens, own, self.model.chances(own))) is None:
+            return None
+
+        def decide(percept: Percept) -> Decision:
+            step = first._replace(tokens=self._tokens(percept))
+            return self._decide(step, self.model.chances(watch.applied(self._features(step))))
+
+        return EventVigil(self.engine.senses, self.model.cues.marks, watch, began, decide)
 
     def decide(self, steps: Sequence[Read]) -> list[Decision]:
-        return list(map(self._decide, steps))
+        return [self._decide(step, self._chances(step)) for step in steps]
 
-    def _decide(self, step: Read) -> Decision:
-        tokens, chances, percept = step.tokens, self._chances(step), step.tokens.percept
-        action, chance = chances.best(0, tokens, list(self.ways.values()))
+    def _decide(self, step: Read, chances: Chances) -> Decision:
+        tokens, percept = step.tokens, step.tokens.percept
+        action, chance = chances.best(0, tokens, list(self.model.ways.values()))
         confidence, form = self.doubt(percept.goal, chance), chances.forms[int(chances.form.argmax())]
         if form.source == "written" and step.encoded:
             action = replace(action, text=self._write(step.encoded) + (form.text or ""))
@@ -180,7 +220,7 @@ class Focus(Method[Read]):
     def log_likelihoods(self, steps: Sequence[Read], gold: Gold) -> list[float]:
         def of(step: Read) -> float:
             wanted = answer(step.tokens, gold)
-            if wanted.form not in self.ways or (gold.type in AIMED and not wanted.aims.any()):
+            if wanted.form not in self.model.ways or (gold.type in AIMED and not wanted.aims.any()):
                 return UNTAUGHT
             return max(UNTAUGHT, float(self._chances(step).of([step.tokens], [wanted])))
 

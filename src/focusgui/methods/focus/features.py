@@ -30,6 +30,8 @@ ELEMENT = LOOK + traits.OF_ELEMENT + STATE
 SPENT = 4
 TOUCHES, CHANGES = len(PLACE) + 5, 4
 CUE = STRETCH + REGION + 4
+MOST_CUES = 32  # events that an adapter can tell apart
+CUED = 3 + MOST_CUES
 DEED = len(ActionType) + 3 * NAME + LOOK + 3
 ASKING = len(ActionType) + 3 * NAME  # of the history's columns: the last action, without its look
 HISTORY = 2 * DEED + 3 * NAME + 9
@@ -57,6 +59,7 @@ class Features(NamedTuple, Generic[Array]):
     changes: Array  # (E, CHANGES): and to the clip's regions
     kinds: Array  # (C,): 1 for a stretch of sound, 2 for a region of the clip, 0 for padding
     cues: Array  # (C, CUE)
+    cued: Array  # (CUED,): whether it waits for an event; that has been heard; or seen; and which it is
     history: Array  # (HISTORY,)
     acted: Array  # (2,): actions so far, without the idle ones and with them
     state: Array  # (STATE,)
@@ -114,6 +117,7 @@ def features(
         changes=_changes(tokens),
         kinds=kinds,
         cues=cues,
+        cued=np.zeros(CUED),
         history=_history(tokens),
         acted=np.array([sum(not own.idle for own in past), len(past)]),
         state=sight.state,

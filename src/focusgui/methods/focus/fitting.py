@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from focusgui.core.actions import ActionType, Point
+from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Step
 from focusgui.core.settings import Training
 from focusgui.methods.base import Examples, Optimise
 from focusgui.methods.focus.answers import AIMED, TRAVELS, Answer, Form
 from focusgui.methods.focus.choice import Chances
+from focusgui.methods.focus.cues import Lesson
 from focusgui.methods.focus.features import NAMED, Features, batched, out_of_sight, padded
 from focusgui.methods.focus.network import Network
 from focusgui.methods.focus.tokens import Tokens
-from focusgui.scoring.rules import is_exact
 from focusgui.system import processes
 from focusgui.system.progress import note
 
@@ -34,6 +34,7 @@ class Example(NamedTuple):
     tokens: Tokens
     features: Features[np.ndarray]
     answer: Answer
+    lesson: Lesson | None = None  # on the first step of a wait
 
 
 class Trial(NamedTuple):
@@ -50,7 +51,7 @@ def trained(
     network.standardise([own.features for own in examples])
     ends = {  # each episode's last step, in each of its wordings
         (step.key[:2], step.goal): (features, step.gold.type == ActionType.TASK_COMPLETE)
-        for step, _, features, _ in examples
+        for step, _, features, *_ in examples
     }
     network.reader.progress.fit(list(ends.values()))
     examples = [*examples, *_still_sought(examples)]
@@ -59,7 +60,7 @@ def trained(
     def losses(rows: Sequence[int]) -> Iterator[Tensor]:
         # Steps of a batch lend each other names and cues, so one process takes it whole.
         if processes.state().is_main_process:
-            _, tokens, features, answers = zip(*(examples[row] for row in rows), strict=True)
+            _, tokens, features, answers, _ = zip(*(examples[row] for row in rows), strict=True)
             batch, (words, elements) = (
                 batched(features),
                 map(padded, zip(*(rarities[row] for row in rows), strict=True)),
@@ -83,7 +84,7 @@ def _rarities(examples: Sequence[Example]) -> list[tuple[np.ndarray, np.ndarray]
     Half that for a word that its episode never shows or types, since only its meaning can be of use.
     """
     owned, matched = set[tuple[object, str]](), set[tuple[object, str]]()
-    for step, tokens, features, answer in examples:
+    for step, tokens, features, answer, _ in examples:
         owned.update((step.key[:2], text.lower()) for text in (*tokens.words, *tokens.elements.texts))
         used = (features.words[:, NAMED] > 0.5) | answer.typed | tokens.heard
         matched.update((step.key[:2], word) for word in compress(tokens.words, used))
@@ -113,24 +114,12 @@ def _still_sought(examples: Sequence[Example]) -> Iterator[Example]:
             yield own._replace(features=features, answer=wanted)
 
 
-def folds(examples: Sequence[Example], seed: int) -> Iterator[tuple[list[Example], list[Example]]]:
-    """What to train on, and what is held out."""
+def folds(examples: Sequence[Example], seed: int) -> Iterator[set[tuple[str, str]]]:
+    """The episodes that each trial holds out."""
     keys = sorted({own.step.key[:2] for own in examples})
     order = np.random.default_rng(seed).permutation(len(keys))
     for fold in range(min(FOLDS, len(keys), max(1, TRIAL_STEPS // len(examples))) if len(keys) > 2 else 0):
-        held = {keys[number] for number in order[fold::FOLDS]}
-        yield (
-            [own for own in examples if own.step.key[:2] not in held],
-            [own for own in examples if own.step.key[:2] in held],
-        )
-
-
-@torch.no_grad()
-def tried(network: Network, ways: dict[Form, Point], examples: Sequence[Example]) -> Iterator[Trial]:
-    for own in examples:
-        batch = batched([own.features])
-        action, chance = Chances(network(batch), batch, list(ways)).best(0, own.tokens, list(ways.values()))
-        yield Trial(own.step, chance, is_exact(action, own.step.gold))
+        yield {keys[number] for number in order[fold::FOLDS]}
 
 
 def report(trials: Sequence[Trial]) -> None:

@@ -17,6 +17,7 @@ from focusgui.methods.focus.features import (
     CUE,
     ELEMENT,
     HISTORY,
+    MOST_CUES,
     NAME,
     NAME_LIKE,
     NAMED,
@@ -32,7 +33,7 @@ from focusgui.methods.focus.progress import OUTLOOK
 from focusgui.methods.focus.reader import SHORT, Reader, Reading
 from focusgui.methods.focus.relations import TEXT
 from focusgui.methods.focus.traits import SCROLLED
-from focusgui.methods.focus.waiting import Cue, Waiting
+from focusgui.methods.focus.waiting import Hunch, Waiting
 from focusgui.senses.meaning import WIDTH
 from focusgui.senses.screen import LOOK
 
@@ -42,7 +43,7 @@ ITSELF = 3 * NAME + ELEMENT
 THING = ITSELF + LINKS
 FINDS = 5
 SCENE = NAME + ELEMENT
-CONTEXT = 2 * WIDTH + OUTLOOK + STATE + HISTORY + SCENE
+CONTEXT = 2 * WIDTH + OUTLOOK + STATE + HISTORY + SCENE + MOST_CUES
 # Before any training, each tie to a word speaks for a target by this much.
 LIKELY = torch.tensor([{"quotes": 2.0, "shares": 0.0}.get(name, 1.0) for name in TEXT])
 Rarities = tuple[Tensor, Tensor]  # of words (B, W) and elements (B, E): 1 over the episodes that have each
@@ -57,8 +58,9 @@ class Scores(NamedTuple):
     words: Tensor  # (B, W, 3): as a text's first, last and any token
     phrases: Tensor  # (B, E, 3): likewise
     focus: Tensor  # (B, W): as the target's name
-    cue: Cue
+    cue: Hunch
     priorities: Tensor  # (B, channels)
+    due: Tensor  # (B, P): of each clause
 
 
 class Priorities(nn.Module):
@@ -91,7 +93,7 @@ class Network(nn.Module):
         self.register_buffer("usual_cues", torch.zeros(3, CUE))  # by kind
         self.register_buffer("cue_scales", torch.zeros(3, CUE))
         self.reader, self.waiting = Reader(settings.dropout), Waiting(LINKS + SCENE, settings.dropout)
-        self.priorities = Priorities((WIDTH, HISTORY, SCENE, CUE, CUE))
+        self.priorities = Priorities((WIDTH, HISTORY, SCENE, CUE + 1, CUE + 1))
         self.wanted, self.always = Blank(CONTEXT, THING, 0.2), Blank(LINKS, 1, 10)
         self.always.weight.data[0, : len(TEXT)] = LIKELY / self.always.pace
         self.thing, self.step = Blank(THING, D, 0.5), Blank(CONTEXT, D, 0.5)
@@ -149,15 +151,17 @@ class Network(nn.Module):
         members = batch.kinds[:, None] == torch.tensor([[1], [2]])
         cues = members.float() @ batch.cues / members.sum(2, keepdim=True).clamp(min=1)  # (B, 2, CUE)
 
-        sounding = members[:, 0].any(1) | (batch.sides == 2).any(1)
+        watching, met, which = batch.cued.split([1, 2, MOST_CUES], 1)
+        sounding = members[:, 0].any(1) | (batch.sides == 2).any(1) | (met[:, 0] > 0)
         present = [
             torch.ones_like(sounding),
             batch.acted[:, 1] > 0,
             (batch.shown > 0).any(1),
             sounding,
-            members[:, 1].any(1),
+            members[:, 1].any(1) | (met[:, 1] > 0),
         ]
-        summaries = reading.now + 0.3 * reading.whole, batch.history, scene, *cues.unbind(1)
+        senses = torch.cat([cues, 10 * met[..., None]], -1)
+        summaries = reading.now + 0.3 * reading.whole, batch.history, scene, *senses.unbind(1)
         priorities = self.priorities(summaries, there := torch.stack(present, 1))
         priorities = priorities if self.weighs else there / there.sum(1, keepdim=True)
         # From here on, each channel is heard only as loudly as its priority.
@@ -166,7 +170,8 @@ class Network(nn.Module):
         history, scene = batch.history * torch.where(there[:, 1:2], of_history, 1), scene * of_screen
         whole, state = (self.at_times(own) for own in (reading.whole * of_goal, batch.state))
         asks = reading.now * of_goal, whole, 2 * reading.left, state, history, self.at_times(scene)
-        context = self.drop(torch.cat(asks, -1))
+        noticed = (met * gains[:, 3:, 0]).sum(1, keepdim=True)
+        context = torch.cat([self.drop(torch.cat(asks, -1)), 6 * which * noticed], -1)
         step = F.gelu(self.step(context) + self.biases[0])
 
         cue = self.waiting.cue(batch, reading, history, of_sound, of_clip)
@@ -192,12 +197,14 @@ class Network(nn.Module):
         seen = self.seen(batch.names).masked_fill(absent & ~absent.all(1, keepdim=True), NEVER)
         seen = (seen.logsumexp(1) - 2 * root.log()) * of_screen  # some element speaks for the form
         forms = self.asked(context) + self.mixed(step) + seen + self.cued((cues * gains[:, 3:]).flatten(1))
-        waits = self.waiting(cue, torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1))
+        sights = torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1)
+        waits = self.waiting(cue, sights, watching, noticed)
         words = roles[..., 1:] + (batch.sides == 2)[..., None] * (of_sound[:, None] + 1e-3).log()
         targets = targets.masked_fill(absent, NEVER)
         offsets = (offsets + self.shift(things)).unflatten(-1, (2, 3))
         onward = self.onward(_found(batch, reading, focus) * of_screen)
-        return Scores(waits, forms, onward, targets, offsets, words, 3 * phrases - 2, focus, cue, priorities)
+        copies = words, 3 * phrases - 2
+        return Scores(waits, forms, onward, targets, offsets, *copies, focus, cue, priorities, reading.turns)
 
 
 def _found(batch: Features[Tensor], reading: Reading, focus: Tensor) -> Tensor:

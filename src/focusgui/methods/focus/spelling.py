@@ -1,7 +1,9 @@
 """Where two texts say the same, though one was misread or misheard."""
 
 import re
+import zlib
 from collections.abc import Sequence
+from itertools import pairwise
 from unicodedata import normalize
 
 import numpy as np
@@ -10,6 +12,7 @@ from rapidfuzz import fuzz, process
 LONGEST_RUN = 12  # words
 ALIKE = 0.72  # below this, spellings are unrelated
 FAINTLY = 0.4  # likewise for what was heard
+SKETCH = 96
 _CONFUSED = str.maketrans("l1|0qτοικν", "iiiogtoikv")  # the last are Greek
 
 
@@ -23,6 +26,16 @@ def likeness(first: Sequence[str], second: Sequence[str], least: float = ALIKE) 
     """(first, second) of folded texts: 1 for the same spelling, and 0 for unrelated ones."""
     ratios = process.cdist(first, second, scorer=fuzz.ratio, score_cutoff=100 * least) / 100
     return ((ratios - least) / (1 - least)).clip(0) * np.array(list(map(bool, first)), bool)[:, None]
+
+
+def sketches(texts: Sequence[str]) -> np.ndarray:
+    """(texts, SKETCH) unit vectors that are close for like spellings. Numbers count only by their length."""
+    rows = np.zeros((len(texts), SKETCH), np.float32)
+    for row, text in zip(rows, texts, strict=True):
+        for pair in pairwise(f" {fold(re.sub('[0-9]', '2', text))} "):
+            code = zlib.crc32("".join(pair).encode())
+            row[code // 2 % SKETCH] += code % 2 - 0.5
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
 
 
 class Runs:

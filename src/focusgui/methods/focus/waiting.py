@@ -13,7 +13,7 @@ from focusgui.methods.focus.reader import Reading
 from focusgui.senses.meaning import WIDTH
 
 
-class Cue(NamedTuple):
+class Hunch(NamedTuple):
     asked: Tensor  # (B, 1): the log-odds that the step waits for one
     come: Tensor  # (B, 1): that it has come
     heeded: Tensor  # (B, W): of two clauses that it chooses between, the other's words get 0
@@ -30,7 +30,7 @@ class Waiting(nn.Module):
 
     def cue(
         self, batch: Features[Tensor], reading: Reading, history: Tensor, of_sound: Tensor, of_clip: Tensor
-    ) -> Cue:
+    ) -> Hunch:
         gains, named = torch.where(batch.kinds == 1, of_sound, of_clip), self.drop(reading.cue)
         pairs = torch.einsum("id,jcd->ijc", self.awaited(named), batch.cues) * gains
         pairs = F.pad(pairs.masked_fill(batch.kinds == 0, NEVER), (0, 1), value=-2).logsumexp(2)
@@ -48,11 +48,12 @@ class Waiting(nn.Module):
         others = (1 - torch.eye(len(pairs))) * batch.kinds.any(1)
         elsewhere = (F.softplus(pairs) * others).sum(1) / others.sum(1).clamp(min=1)
         heeded = 1 - forked * (-reading.sides.sign() * come).sigmoid()
-        return Cue(asked, come, heeded, elsewhere * asked[:, 0].sigmoid().detach())
+        return Hunch(asked, come, heeded, elsewhere * asked[:, 0].sigmoid().detach() * (1 - batch.cued[:, 0]))
 
-    def forward(self, cue: Cue, sights: Tensor) -> Tensor:
-        """(B, 2): the log probabilities of waiting and of acting."""
-        hold = (F.logsigmoid(cue.asked) + F.logsigmoid(-cue.come - self.ready(sights))).clamp(max=-1e-5)
+    def forward(self, cue: Hunch, sights: Tensor, watching: Tensor, met: Tensor) -> Tensor:
+        """(B, 2): the log probabilities of waiting and of acting. An event leaves no room for a hunch."""
+        come = torch.where(watching > 0, 16 * met - 6, cue.come + self.ready(sights))
+        hold = (F.logsigmoid(cue.asked) + F.logsigmoid(-come)).clamp(max=-1e-5)
         return torch.cat([hold, (-hold.expm1()).log()], 1)
 
 

@@ -29,7 +29,7 @@ async (tab) => {
         }
       }
       data.close();
-      if (pieces.push(mono) * numberOfFrames >= sampleRate / 10) {
+      if (pieces.push(mono) * numberOfFrames >= sampleRate / 20) {
         sendSound(`${tab} ${sampleRate} ${await base64(new Blob(pieces.splice(0)))}`);
       }
     }

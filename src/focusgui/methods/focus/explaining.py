@@ -1,0 +1,147 @@
+"""Find what ended each demonstrated wait: an event just before the action, which like goals have too."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, compress
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from focusgui.core.media import SAMPLE_RATE, Sound
+from focusgui.methods.focus.cues import COUNTS, NAMED, SKETCHED, Cue, Cues, Lesson, spelt, units
+from focusgui.methods.focus.features import MOST_CUES
+from focusgui.methods.focus.spelling import SKETCH, sketches
+from focusgui.senses.events import Event, Happening, Stream
+from focusgui.senses.marks import CONTEXT, LEAST_EXAMPLES, LENGTH, discover
+from focusgui.senses.meaning import Sentence
+
+REACTION = 2.4  # seconds before an action in which its cue began; people take 0.3 to 2
+LIKE, SUPPORT = 0.2, 0.03  # shares of like waits that end with a cue: enough, and the least
+LEAST_WORTH = 1.7  # waits
+TELLING = 0.4  # the least rarity of a word of the goal that can be its cue
+# These are found by searching for what like waits share, so they must show more than other events.
+TRUST = {Happening.MARK: 0.9, Happening.SAID: 0.6}
+Times = dict[Cue, list[float]]
+
+
+class Wait(NamedTuple):
+    """Waiting steps and the action that ended them."""
+
+    goal: Sentence
+    turn: int  # the waits that its episode had before
+    sound: Sound
+    events: list[Event]  # all but marks; `at` is negative, in seconds from the action
+
+
+def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
+    if len(waits) < LEAST_EXAMPLES:
+        return Cues(), [Lesson(None, 1, [])] * len(waits)
+    likeness = _likeness(waits)
+    samples = round(REACTION * SAMPLE_RATE) + CONTEXT
+    ends = [np.pad(own.sound, (samples, 0))[-samples:] for own in waits]
+    marks, learned = discover(ends, likeness), _recurring(waits)
+    times = [_times(own, marks, learned) for own in waits]
+    cues = sorted({cue for own in times for cue in own})
+    if not cues:
+        return Cues(), [Lesson(None, 1, [])] * len(waits)
+    moments = [[np.array(own.get(cue, ())) for cue in cues] for own in times]
+    early = np.array([[(at <= -REACTION).sum() for at in row] for row in moments])
+    delays = np.array([[-at[at > -REACTION].min(initial=0) for at in row] for row in moments])
+    late = (delays > 0) & (early < COUNTS)
+    shared = _left_out(likeness, late)
+    # Like waits end after the same count of a cue. One that comes at other times may end a wait by chance.
+    steady = late & (np.abs(early - _left_out(likeness, late * early) / shared.clip(LIKE)) < 0.7)
+    expected = (shared / LIKE).clip(0, 1)
+    windows = sum(max(0, len(own.sound) / SAMPLE_RATE / REACTION - 1) for own in waits)
+    chance = len(waits) / (windows + 1) * (early * ~steady * expected.clip(0.25)).sum(0)
+    # Of two parts of one sound, the first is the better cue.
+    kept = _chosen(cues, late, steady * (expected + 0.05 * delays), chance)
+    scores = np.where(late & np.isin(range(len(cues)), kept), shared * (1 + _lines(cues)), -1)
+    best = np.where(scores.max(1) > SUPPORT, scores.argmax(1), -1)
+    lessons = [
+        Lesson(kept.index(column), 1 + int(early[row, column]), _named(wait, cues[column]))
+        if column in kept
+        else Lesson(None, 1, [])
+        for row, (wait, column) in enumerate(zip(waits, best.tolist(), strict=True))
+    ]
+    return _only([cues[column] for column in kept], marks, learned), lessons
+
+
+def _chosen(cues: Sequence[Cue], late: np.ndarray, weights: np.ndarray, chance: np.ndarray) -> list[int]:
+    """One by one, the cues that end the most waits beyond chance. `late` and `weights` are (waits, cues)."""
+    trust, kept = [1 if cue.number == NAMED else TRUST.get(cue.kind, 1) for cue in cues], list[int]()
+    while len(kept) < MOST_CUES and (worth := trust * weights.sum(0) - chance).max() > LEAST_WORTH:
+        kept.append(int(worth.argmax()))
+        weights[np.ix_(late[:, kept[-1]], ~_lines(cues) | (cues[kept[-1]].number != NAMED))] = 0
+    return kept
+
+
+def _lines(cues: Sequence[Cue]) -> np.ndarray:
+    """Which are whole lines of text. One says more than a word of the goal that stands in it."""
+    return np.array([cue.kind == Happening.SHOWN and cue.number != NAMED for cue in cues])
+
+
+def _likeness(waits: Sequence[Wait]) -> np.ndarray:
+    """(N, N), above 0 for goals that are more alike than is usual among these."""
+    goals = [own.goal for own in waits]
+    rows = np.array(
+        [[*own.outline, *own.rarity @ own.alone / (own.rarity.sum() + 1)] for own in goals], float
+    )
+    turns = np.array([own.turn for own in waits])
+    rows -= 0.8 * rows.mean(0)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
+    return rows @ rows.T * (turns[:, None] == turns)
+
+
+def _left_out(likeness: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each row as the others predict it, by kernel ridge regression."""
+    inverse = np.linalg.inv(likeness.clip(0) ** 2 + 0.5 * np.eye(len(likeness)))
+    return values - inverse @ values / inverse.diagonal()[:, None]
+
+
+def _recurring(waits: Sequence[Wait]) -> np.ndarray:
+    """The spellings (n, SKETCH) of the texts that came just before several actions."""
+    late = [[unit for e in own.events if e.at > -REACTION for unit in units(e)] for own in waits]
+    owners = np.repeat(range(len(waits)), list(map(len, late)))
+    spellings = sketches(list(chain.from_iterable(late)))
+    alike, found = spellings @ spellings.T > SKETCHED, list[np.ndarray]()
+    left = np.ones(len(owners), bool)
+    for row in np.argsort(-alike.sum(1), kind="stable"):
+        if left[row] and len(set(owners[own := alike[row] & left])) >= LEAST_EXAMPLES:
+            found.append((mean := spellings[own].mean(0)) / np.linalg.norm(mean))
+            left &= ~own
+    return np.array(found, np.float32).reshape(-1, SKETCH)
+
+
+def _times(wait: Wait, marks: torch.Tensor, learned: np.ndarray) -> Times:
+    times, seconds = defaultdict[Cue, list[float]](list), len(wait.sound) / SAMPLE_RATE
+    for event in Stream(marks, [Happening.MARK]).take(np.pad(wait.sound, (0, LENGTH)), ()):
+        times[Cue(event.kind, event.mark)].append(event.at - seconds)
+    for event in wait.events:
+        matches = (sketches(units(event)) @ learned.T > SKETCHED).any(0)
+        for number in np.flatnonzero(matches).tolist() if event.text else [0]:
+            times[Cue(event.kind, number)].append(event.at)
+    for cue in (Cue(Happening.SAID, NAMED), Cue(Happening.SHOWN, NAMED)):
+        if _named(wait, cue):
+            times[cue].append(0.1 - REACTION)  # so that the goal's own words win a tie
+    return times
+
+
+def _named(wait: Wait, cue: Cue) -> list[str]:
+    """The words of the goal that came just before the action, and not earlier."""
+    late, early = np.zeros((2, len(wait.goal.spans)), bool)
+    for event in (own for own in wait.events if own.kind == cue.kind and cue.number == NAMED):
+        (late if event.at > -REACTION else early)[spelt(wait.goal.words, event.text)] = True
+    return list(compress(wait.goal.words, late & ~early & (wait.goal.rarity > TELLING)))
+
+
+def _only(kept: Sequence[Cue], marks: torch.Tensor, learned: np.ndarray) -> Cues:
+    """The adapter keeps no sound or phrase that is not a cue."""
+    sounds, texts, renumbered = list[int](), list[int](), list[Cue]()
+    for cue in kept:
+        if cue.kind in (Happening.MARK, Happening.SAID, Happening.SHOWN) and cue.number != NAMED:
+            (own := sounds if cue.kind == Happening.MARK else texts).append(cue.number)
+            cue = cue._replace(number=len(own) - 1)
+        renumbered.append(cue)
+    return Cues(renumbered, marks[sounds], torch.tensor(learned[texts]))

@@ -1,0 +1,50 @@
+"""Give the examples of each demonstrated wait the event that ended it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from focusgui.core.actions import ActionType
+from focusgui.engine.sensing import SPEECH, Senses
+from focusgui.methods.focus.cues import Cues, watched
+from focusgui.methods.focus.explaining import Wait, explain
+from focusgui.methods.focus.fitting import Example
+from focusgui.senses.events import HEARD, Event, Happening
+from focusgui.system.progress import track
+
+
+def with_lessons(
+    examples: Sequence[Example], senses: Senses, without: Collection[str]
+) -> tuple[Cues, list[Example]]:
+    """A step is told that the cue has come only if the person acted there, so their delay is not learned."""
+    spans, turns, waits = list(_spans(examples)), Counter[object](), dict[object, Wait]()
+    for span in track(spans, "Finding cues") if spans else ():
+        if (last := examples[span[-1]]).step.key not in waits:  # other wordings have the same sound
+            sound, events = senses.waited([examples[row].step for row in span])
+            transcripts = (examples[row].tokens.percept.heard for row in span[:-2])
+            events += [Event(Happening.SAID, -SPEECH, text=own.text) for own in transcripts if own]
+            events = [own for own in events if ("sound" if own.kind in HEARD else "clip") not in without]
+            sound, episode = sound[: 0 if "sound" in without else None], last.step.key[:2]
+            waits[last.step.key] = Wait(last.tokens.percept.goal, turns[episode], sound, events)
+            turns[episode] += 1
+    cues, lessons = explain(list(waits.values()))
+    by_key, taught = dict(zip(waits, lessons, strict=True)), list(examples)
+    for span in spans:
+        lesson = by_key[examples[span[-1]].step.key]
+        taught[span[0]] = taught[span[0]]._replace(lesson=lesson)
+        if lesson.cue is not None:
+            for row in span:
+                met = (cues.cue(lesson.cue), lesson.cue) if row == span[-1] else None
+                taught[row] = taught[row]._replace(features=watched(taught[row].features, met))
+    return cues, taught
+
+
+def _spans(examples: Sequence[Example]) -> Iterator[range]:
+    """The rows of each run of waits, with that of the action after it."""
+    first = 0
+    for row, own in enumerate(examples):
+        if own.step.key[:2] != examples[first].step.key[:2]:
+            first = row
+        if own.step.gold.type != ActionType.NONE:
+            if row > first:
+                yield range(first, row + 1)
+            first = min(row + 1, len(examples) - 1)
