@@ -125,7 +125,7 @@ def _groups(cue: str) -> dict[str, Callable[[Step], bool]]:
 
 @torch.no_grad()
 def without_a_channel(agent: focusgui.Agent, steps: list[Step]) -> list[float]:
-    """Exact match with every channel, without each step's highest in priority, and without its lowest."""
+    """Exact match with every channel, and without each step's highest, lowest, and lowest that has tokens."""
     senses, right = agent.method.engine.senses, []
     blank = senses.perceive(focusgui.Observation("", Image.new("RGB", steps[0].gold.size, "grey")))._asdict()
     fields = {"history": ("history", "earlier"), "sound": ("heard", "sound")}
@@ -136,8 +136,9 @@ def without_a_channel(agent: focusgui.Agent, steps: list[Step]) -> list[float]:
 
     for step, percept in zip(steps, senses.perceived(steps), strict=True):
         whole = decide(percept)
-        weights = {name: own for name, own in whole.priorities.items() if own > 0}
-        others = (decide(percept, pick(weights, key=weights.get)) for pick in (max, min))
+        ranked = sorted(whole.priorities, key=whole.priorities.get)
+        filled = next(name for name in ranked if whole.priorities[name] > 0)
+        others = (decide(percept, name) for name in (ranked[-1], ranked[0], filled))
         right.append([is_exact(own.action, step.gold) for own in (whole, *others)])
     return np.mean(right, 0).tolist()
 
@@ -161,7 +162,8 @@ def report_focus(bench: Bench, seeds: list[int], constant: list[Run] | None) -> 
     table(["Goals", *HEADLINE], [["reworded", *(spread(reworded, name) for name in HEADLINE)]])
     agents = (focusgui.Agent.from_pretrained(bench.adapter("focus", seed)) for seed in seeds)
     rows = [without_a_channel(agent, steps_of(bench.data["test"])) for agent in agents]
-    table(["Exact match", "without the highest channel", "without the lowest"], [np.mean(rows, 0).tolist()])
+    header = ["Exact match", "without the highest channel", "the lowest", "the lowest that has tokens"]
+    table(header, [np.mean(rows, 0).tolist()])
     if "real" in bench.data:
         print(
             "\nGrounding on real screens:",

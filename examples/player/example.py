@@ -17,7 +17,7 @@ from statistics import median, quantiles
 
 import focusgui
 from focusgui import Action, ActionType, Browser
-from focusgui.live.loop import Turn
+from focusgui.live.waiting import Turn
 from tasks import Task, make_task
 
 CENTRE = """label => {
