@@ -21,6 +21,7 @@ RIDGE = 0.1
 LOOSE = 0.35  # from this chance that no event is meant, the network listens and watches by itself
 RIVAL = 0.4  # of the likeliest cue's chance; a goal may wait for any of several
 SPELT, SKETCHED = 0.8, 0.75  # how alike a text must be to the goal's words, or to a learned phrase
+SHORT = 6  # letters
 NAMED = -1  # as a cue's number: the words are the goal's
 
 
@@ -46,8 +47,12 @@ class Wish(NamedTuple):
         parts = np.stack([(due + 0.1) @ step.clauses, weights @ alone])
         meaning = parts / (np.linalg.norm(parts, axis=1, keepdims=True) + 1e-6)
         before = np.pad(alone, [(1, 0), (0, 0)])[:-1]
-        traits = [2 * marks[:, NAME_LIKE:-2], turns, 0.7 * before, 0.7 * step.in_context[own], 0.5 * alone]
-        return cls(np.append(meaning / 2**0.5, 1), words[: len(alone)], np.column_stack(traits))
+        traits = [marks[:, NAME_LIKE:-2], turns, 1.5 * before, 0.7 * step.in_context[own], 0.5 * alone]
+        return cls(
+            np.append(meaning / 2**0.5, 1),
+            words[: len(alone)],
+            np.column_stack(traits) * (0.3 + turns[:, None]),
+        )
 
 
 class Lesson(NamedTuple):
@@ -59,9 +64,10 @@ class Lesson(NamedTuple):
 
 
 def spelt(wanted: Sequence[str], text: str) -> np.ndarray:
-    """Whether each of these stands in the text."""
-    runs = Runs(WORD.findall(text))
-    return runs.quoted(list(map(fold, wanted)), SPELT - 1e-3).max(1, initial=0) > 0
+    """Whether each of these stands in the text. In a short one, a letter makes another word."""
+    folded = list(map(fold, wanted))
+    alike = Runs(WORD.findall(text)).quoted(folded, SPELT - 1e-3).max(1, initial=0)
+    return alike > np.array([0.99 * (len(own) < SHORT) for own in folded])
 
 
 def units(event: Event) -> list[str]:

@@ -1,6 +1,6 @@
 """Find what ended each demonstrated wait: an event just before the action, which like goals have too."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, compress
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import torch
 from focusgui.core.media import SAMPLE_RATE, Sound
 from focusgui.methods.focus.cues import COUNTS, NAMED, SKETCHED, Cue, Cues, Lesson, spelt, units
 from focusgui.methods.focus.features import MOST_CUES
-from focusgui.methods.focus.spelling import SKETCH, sketches
+from focusgui.methods.focus.spelling import SKETCH, fold, sketches
 from focusgui.senses.events import Event, Happening, Stream
 from focusgui.senses.marks import CONTEXT, LEAST_EXAMPLES, LENGTH, discover
 from focusgui.senses.meaning import Sentence
@@ -22,6 +22,7 @@ LEAST_WORTH = 1.7  # waits
 TELLING = 0.4  # the least rarity of a word of the goal that can be its cue
 # These are found by searching for what like waits share, so they must show more than other events.
 TRUST = {Happening.MARK: 0.9, Happening.SAID: 0.6}
+WORDED = Happening.SAID, Happening.SHOWN
 Times = dict[Cue, list[float]]
 
 
@@ -41,7 +42,11 @@ def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
     samples = round(REACTION * SAMPLE_RATE) + CONTEXT
     ends = [np.pad(own.sound, (samples, 0))[-samples:] for own in waits]
     marks, learned = discover(ends, likeness), _recurring(waits)
+    named = {kind: _named(waits, kind) for kind in WORDED}
     times = [_times(own, marks, learned) for own in waits]
+    for kind, words in named.items():
+        for own in compress(times, words):
+            own[Cue(kind, NAMED)] = [0.1 - REACTION]  # so that the goal's own words win a tie
     cues = sorted({cue for own in times for cue in own})
     if not cues:
         return Cues(), [Lesson(None, 1, [])] * len(waits)
@@ -59,12 +64,11 @@ def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
     kept = _chosen(cues, late, steady * (expected + 0.05 * delays), chance)
     scores = np.where(late & np.isin(range(len(cues)), kept), shared * (1 + _lines(cues)), -1)
     best = np.where(scores.max(1) > SUPPORT, scores.argmax(1), -1)
-    lessons = [
-        Lesson(kept.index(column), 1 + int(early[row, column]), _named(wait, cues[column]))
-        if column in kept
-        else Lesson(None, 1, [])
-        for row, (wait, column) in enumerate(zip(waits, best.tolist(), strict=True))
-    ]
+    lessons = [Lesson(None, 1, [])] * len(waits)
+    for row in np.flatnonzero(best >= 0):
+        kind, number = cues[column := best[row]]
+        words = named[kind][row] if number == NAMED else []
+        lessons[row] = Lesson(kept.index(column), 1 + int(early[row, column]), words)
     return _only([cues[column] for column in kept], marks, learned), lessons
 
 
@@ -122,25 +126,27 @@ def _times(wait: Wait, marks: torch.Tensor, learned: np.ndarray) -> Times:
         matches = (sketches(units(event)) @ learned.T > SKETCHED).any(0)
         for number in np.flatnonzero(matches).tolist() if event.text else [0]:
             times[Cue(event.kind, number)].append(event.at)
-    for cue in (Cue(Happening.SAID, NAMED), Cue(Happening.SHOWN, NAMED)):
-        if _named(wait, cue):
-            times[cue].append(0.1 - REACTION)  # so that the goal's own words win a tie
     return times
 
 
-def _named(wait: Wait, cue: Cue) -> list[str]:
-    """The words of the goal that came just before the action, and not earlier."""
-    late, early = np.zeros((2, len(wait.goal.spans)), bool)
-    for event in (own for own in wait.events if own.kind == cue.kind and cue.number == NAMED):
-        (late if event.at > -REACTION else early)[spelt(wait.goal.words, event.text)] = True
-    return list(compress(wait.goal.words, late & ~early & (wait.goal.rarity > TELLING)))
+def _named(waits: Sequence[Wait], kind: Happening) -> list[list[str]]:
+    """Each goal's words that came just before its action and not earlier, as in most goals that have them."""
+    found = []
+    for wait in waits:
+        late, early = np.zeros((2, len(wait.goal.spans)), bool)
+        for event in (own for own in wait.events if own.kind == kind):
+            (late if event.at > -REACTION else early)[spelt(wait.goal.words, event.text)] = True
+        found.append(list(compress(wait.goal.words, late & ~early & (wait.goal.rarity > TELLING))))
+    asked = Counter(word for wait in waits for word in set(map(fold, wait.goal.words)))
+    came = Counter(word for words in found for word in set(map(fold, words)))
+    return [[word for word in words if 3 * came[fold(word)] > asked[fold(word)]] for words in found]
 
 
 def _only(kept: Sequence[Cue], marks: torch.Tensor, learned: np.ndarray) -> Cues:
     """The adapter keeps no sound or phrase that is not a cue."""
     sounds, texts, renumbered = list[int](), list[int](), list[Cue]()
     for cue in kept:
-        if cue.kind in (Happening.MARK, Happening.SAID, Happening.SHOWN) and cue.number != NAMED:
+        if cue.kind in (Happening.MARK, *WORDED) and cue.number != NAMED:
             (own := sounds if cue.kind == Happening.MARK else texts).append(cue.number)
             cue = cue._replace(number=len(own) - 1)
         renumbered.append(cue)

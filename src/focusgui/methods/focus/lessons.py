@@ -20,14 +20,15 @@ def with_lessons(
     for span in track(spans, "Finding cues") if spans else ():
         if (last := examples[span[-1]]).step.key not in waits:  # other wordings have the same sound
             sound, events = senses.waited([examples[row].step for row in span])
-            transcripts = (examples[row].tokens.percept.heard for row in span[:-2])
-            events += [Event(Happening.SAID, -SPEECH, text=own.text) for own in transcripts if own]
+            for row in (*span[:-2], span[-1]):  # the last wait may have the cue, or not
+                if heard := examples[row].tokens.percept.heard:
+                    events.append(Event(Happening.SAID, -1 if row == span[-1] else -SPEECH, text=heard.text))
             events = [own for own in events if ("sound" if own.kind in HEARD else "clip") not in without]
             sound, episode = sound[: 0 if "sound" in without else None], last.step.key[:2]
             waits[last.step.key] = Wait(last.tokens.percept.goal, turns[episode], sound, events)
             turns[episode] += 1
     cues, lessons = explain(list(waits.values()))
-    by_key, taught = dict(zip(waits, lessons, strict=True)), list(examples)
+    by_key, taught, twins = dict(zip(waits, lessons, strict=True)), list(examples), list[Example]()
     for span in spans:
         lesson = by_key[examples[span[-1]].step.key]
         taught[span[0]] = taught[span[0]]._replace(lesson=lesson)
@@ -35,7 +36,9 @@ def with_lessons(
             for row in span:
                 met = (cues.cue(lesson.cue), lesson.cue) if row == span[-1] else None
                 taught[row] = taught[row]._replace(features=watched(taught[row].features, met))
-    return cues, taught
+            # Where speech is often misheard the network must guess, and it learns that from these too.
+            twins += [examples[row] for row in span if cues.cue(lesson.cue).kind == Happening.SAID]
+    return cues, twins + taught
 
 
 def _spans(examples: Sequence[Example]) -> Iterator[range]:
