@@ -67,8 +67,8 @@ def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
     lessons = [Lesson(None, 1, [])] * len(waits)
     for row in np.flatnonzero(best >= 0):
         kind, number = cues[column := best[row]]
-        words = named[kind][row] if number == NAMED else []
-        lessons[row] = Lesson(kept.index(column), 1 + int(early[row, column]), words)
+        came = named[kind][int(row)] if number == NAMED else []
+        lessons[row] = Lesson(kept.index(column), 1 + int(early[row, column]), came)
     return _only([cues[column] for column in kept], marks, learned), lessons
 
 
