@@ -110,7 +110,7 @@ class Focus(Method[Read]):
             self._audition(self.eyes, steps)
         plain, held = self._examples(steps), self._examples(dev)
         cues, examples = with_lessons(plain, self.engine.senses, self.settings.without)
-        ways = usual_ways((own.answer.form for own in examples), (step.gold for step in steps))
+        ways = usual_ways((own.answer.form for own in plain), (step.gold for step in steps))
         self.model, trials = Model(ways, cues, self.settings), list[fitting.Trial]()
         for number, apart in enumerate(() if held else fitting.folds(examples, self.settings.seed), 1):
             self.model.fit(
@@ -122,7 +122,7 @@ class Focus(Method[Read]):
         self.doubt.fit_goals((own.tokens.percept.goal for own in examples), self.engine.senses.sentence)
         if trials:
             self.doubt.calibrate([trial.chance for trial in trials], [trial.right for trial in trials])
-        if unknown := [own.step for own in examples if own.answer.form.source == "written" and not self.eyes]:
+        if unknown := [own.step for own in plain if own.answer.form.source == "written" and not self.eyes]:
             note(
                 f"{len(unknown)} steps, such as {unknown[0]}, type text that is not in their goal, screen "
                 "or sound. A run stops at such a step; put the text in the goal"
