@@ -116,7 +116,7 @@ class Player(LiveDevice):
         self.sent.append((action, self.played / RATE))
 
     def watch(self):
-        raise NotImplementedError
+        pytest.fail("a run with no teacher must not record")
 
 
 def test_a_live_wait_is_one_step_and_uses_none_up(tmp_path, monkeypatch):

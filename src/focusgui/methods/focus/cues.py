@@ -160,9 +160,8 @@ class Cues(nn.Module):
             return None
         awaited = {self.cue(row): row for row in np.flatnonzero(chances >= RIVAL * chances.max()).tolist()}
         likely = wish.traits @ self.by_word.numpy() if len(self.by_word) else np.zeros(len(wish.words))
-        runs = np.cumsum(
-            unlikely := likely <= 0.5 * likely.max()
-        )  # the likeliest word, and its like neighbours
+        # The likeliest word, and its like neighbours.
+        runs = np.cumsum(unlikely := likely <= 0.5 * likely.max())
         words = " ".join(compress(wish.words, ~unlikely & (runs == runs[likely.argmax()])))
         return Watch(awaited, 1 + int((counts + np.eye(COUNTS)[0]).argmax()), words, self.phrases.numpy())
 
