@@ -58,8 +58,11 @@ class Watching:
         history = await tab.session.send("Page.getNavigationHistory")
         opened: dict[str, Any] = {}
         reached: dict[str, int] = {}  # in the history, by the last deed
+        new = set[str]()  # frames before their first document, which a restored page loads from the history
 
         async def navigating(call: dict[str, Any]) -> None:
+            if call["frameId"] in new:
+                return new.remove(call["frameId"])
             at, kind = time.monotonic(), call["navigationType"]
             travels = kind.startswith(("history", "restore"))
             urls, place = [entry["url"] for entry in history["entries"]], history["currentIndex"]
@@ -72,7 +75,7 @@ class Watching:
                 if call["frameId"] == tab.id:
                     reached["place"] = place + {"forward": 1, "back": -1}.get(kind, 0)
                     self._navigated(at, kind, call["url"])
-                elif travels:  # the tab's address does not say which way, and a page restores its frames too
+                elif travels:  # the tab's address does not say which way, and several frames may travel
                     await tab.briefly(tab.page.wait_for_event("framenavigated"), OWN_DOING)
                     await navigated(None)
                     if (now := history["currentIndex"]) not in (place, reached.get("place")):
@@ -80,6 +83,8 @@ class Watching:
                         self._navigated(at, "forward" if now > place else "back", "")
 
         def requested(call: dict[str, Any]) -> None:
+            if call["reason"] == "initialFrameNavigation" and call["frameId"] != tab.id:
+                return new.add(call["frameId"])
             reached.clear()
             if call["frameId"] == tab.id:
                 self._requested = time.monotonic()
