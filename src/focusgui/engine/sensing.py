@@ -30,7 +30,7 @@ from focusgui.system.files import digest
 from focusgui.system.threads import ahead
 
 # Raise one with any change to what it measures.
-VERSIONS = {"words": 5, "screen": 3, "sound": 2, "clip": 1, "events": 3}
+VERSIONS = {"words": 5, "screen": 4, "sound": 2, "clip": 1, "events": 3}
 RUN = 8  # steps
 SPEECH = 3.0  # seconds that are transcribed at once in a wait
 OVERLAY_PIXELS = 960 * 540  # of a frame whose words are read

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from focusgui.senses.ocr import Pixels
 
 INK, FAINT, FLAT = 26, 7, 3  # steps in level: of a glyph's edge, of the faintest border, and of codec noise
+WHITE, SHARP = 200, 60  # the level of a glyph over a photograph, and the step at its edge
 MOST_BLOTS = 2_000  # a full desktop screen of small print has about 1,500 words
 _STEP = np.ones((2, 2), np.uint8)
 Boxes = NDArray[np.int64]
@@ -30,17 +31,19 @@ def analyse(pixels: Pixels) -> Layout:
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _STEP)
     # JPEG blurs colour, so an edge of colour alone must be stronger.
     ink = _mask((edges > INK) | (cv2.max(cv2.max(spread[0], spread[1]), spread[2]) > 4 * INK))
-    unit = _unit(ink)
-    across, down = _strokes(grey, unit, 4), _strokes(grey.T, unit, 2.2).T
-    busy = _busy(edges, unit)
-    ink = _without_borders(ink & 1 - busy, across | down, unit)
+    busy = _busy(edges, unit := _unit(ink))
+    drawn = _drawn(pixels, edges, busy, unit)
+    if busy.any():
+        unit = _unit((ink := ink & 1 - busy) | drawn)
+    across, down = (own & 1 - busy for own in (_strokes(grey, unit, 4), _strokes(grey.T, unit, 2.2).T))
+    ink = _without_borders(ink, across | down, unit) | drawn
     blots = components(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, _kernel(0.3 * unit, 1)))
     rules = components(across)
     return Layout(
         unit,
         ink,
         _lines(blots[np.argsort(-sides(blots)[:, 1], kind="stable")[:MOST_BLOTS]], down, unit),
-        _frames(_mask(edges > FAINT) | across | down, unit),
+        _frames(_mask(edges > FAINT) | across | down | busy, unit),
         components(busy),
         rules[sides(rules)[:, 0] > 7 * unit],
     )
@@ -105,9 +108,26 @@ def _busy(edges: Mask, unit: float) -> Mask:
     size = [max(1, round(side / cell)) for side in edges.shape[::-1]]
     rough = cv2.resize(_mask(edges > 0) * 255, size, interpolation=cv2.INTER_AREA)
     steep = cv2.resize(_mask(edges > FLAT) * 255, size, interpolation=cv2.INTER_AREA)
-    busy = _mask((cv2.blur(rough, (3, 3)) > 225) & (cv2.blur(steep, (5, 5)) > 60))
-    busy = cv2.morphologyEx(busy, cv2.MORPH_OPEN, _kernel(9, 9))
+    rough = cv2.blur(rough, (3, 3))
+    sure = _mask((rough > 225) & (cv2.blur(steep, (5, 5)) > 60))
+    sure = cv2.morphologyEx(sure, cv2.MORPH_OPEN, _kernel(9, 9))
+    # Its blurred and dark parts are smoother, and count where they adjoin such an area.
+    _, labels = cv2.connectedComponents(cv2.morphologyEx(_mask(rough > 150), cv2.MORPH_OPEN, _kernel(5, 5)))
+    busy = _mask(np.isin(labels, labels[sure > 0]))
     return cv2.resize(cv2.dilate(busy, _kernel(3, 3)), edges.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def _drawn(pixels: Pixels, edges: Mask, busy: Mask, unit: float) -> Mask:
+    """The ink of icons and words that lie over a photograph. They are white, and sharp all round."""
+    if not busy.any():
+        return busy
+    white = _mask(cv2.inRange(pixels, (WHITE,) * 3, (255,) * 3) > 0)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(white)
+    rim = (white > cv2.erode(white, _kernel(3, 3))) & (cv2.dilate(busy, _kernel(unit, unit)) > 0)
+    sharp = rim & (cv2.dilate(edges, _kernel(3, 3)) > SHARP)
+    kept = np.bincount(labels[sharp], minlength=count) > 0.8 * np.bincount(labels[rim], minlength=count)
+    kept &= (stats[:, 2:4].max(1) < 4 * unit) & (stats[:, 4] > 2)
+    return cv2.dilate(_mask(kept[labels]), _STEP)
 
 
 def _lines(blots: Boxes, walls: Mask, unit: float) -> list[Boxes]:

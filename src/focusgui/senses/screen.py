@@ -95,7 +95,9 @@ def _distance(crop: Pixels, paper: Pixels) -> Mask:
 
 
 def _over(picture: Boxes, pixels: Pixels, layout: Layout) -> Boxes:
-    return ocr.detect(_cut(pixels, picture), min(1, 12 / layout.unit)) + np.tile(picture[:2], 2)
+    """The lines of text on it that have not been found by their ink."""
+    found = ocr.detect(_cut(pixels, picture), min(1, 12 / layout.unit)) + np.tile(picture[:2], 2)
+    return found[[_cut(layout.ink, box).any(0).mean() < 0.3 for box in found]]
 
 
 def _elements(blots: Boxes, pixels: Pixels, layout: Layout) -> Iterator[Element]:
