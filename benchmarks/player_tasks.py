@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from focusgui.core.media import SAMPLE_RATE
-from player_media import VOICE, Programme, World, recording
+from player_media import VOICE, Programme, World, mandarin, recording
 
 # Demonstrations of each kind: about five for each cue.
 KINDS = {
@@ -18,6 +18,7 @@ KINDS = {
     "button": 5,
     "cut": 5,
     "choice": 15,
+    "chinese": 6,
 }
 RECOGNISED = 0.3  # seconds of a sound or sight that are allowed for knowing it
 ORDERS = {
@@ -46,6 +47,15 @@ CHOICES = (
     "On the {} pause, on the {} scroll down, and on the {} hit Escape",
     "If the {} sounds pause it, if the {} sounds scroll down, and if the {} sounds press Escape",
 )
+CHINESE_ORDERS = {
+    "play": ("暂停", "暂停视频", "停止播放"),
+    "mute": ("静音", "关掉声音"),
+    "like": ("点 Like",),
+}
+CHINESE_FRAMES = "听到“{cue}”时{order}", "说到“{cue}”就{order}", "一听到“{cue}”这个词，就{order}"
+CHINESE_WORDS = "童年 北京 大熊猫 花园 电话 朋友 图书馆 音乐 学校 火车站 春天 咖啡 医院 老师".split()
+CHINESE_LINES = "今天我想谈一件事", "那时候大家都很忙", "后来情况就不同", "请大家注意听"
+CHINESE_LINES += "这是一个很长的故事", "接下来再说一下"
 SPOKEN = {f"digits/mon-{n}": calendar.month_name[n + 1] for n in range(12)}
 SPOKEN |= {f"digits/day-{n}": calendar.day_name[n - 1] for n in range(7)}
 NOUNS = (
@@ -100,6 +110,12 @@ def make(world: World, kind: str, number: int, taught: bool, at: float | None = 
         name, word = SPOKEN[file], recording(VOICE / f"{file}.wav")
         programme.words = [(at - 3, recording(VOICE / f"{other}.wav")), (at, word)]
         task.known = at + len(word) / SAMPLE_RATE
+    elif kind == "chinese":
+        words, reader = CHINESE_WORDS[int(not taught) :: 2], programme.backdrop.reader
+        name, other = (words[(number + step) % len(words)] for step in (0, 3))
+        programme.sentences = [mandarin(line, reader) for line in CHINESE_LINES]
+        programme.words = [(at - 3, mandarin(other, reader)), (at, word := mandarin(name, reader))]
+        task.known = at + len(word) / SAMPLE_RATE
     elif kind == "caption":
         name = noun
     elif kind == "toast":
@@ -119,6 +135,8 @@ def make(world: World, kind: str, number: int, taught: bool, at: float | None = 
         goal, task.deed = pick(CHOICES).format(*awaited), ("play", "scroll", "Escape")[number % 3]
     elif kind == "button":
         goal = pick(SKIPS)
+    elif kind == "chinese":
+        goal = pick(CHINESE_FRAMES).format(order=rng.choice(CHINESE_ORDERS[task.deed]), cue=name)
     else:
         goal = pick(FRAMES).format(order=rng.choice(ORDERS[task.deed]), cue=pick(SAYINGS[kind]).format(name))
     task.goal = goal[0].upper() + goal[1:]

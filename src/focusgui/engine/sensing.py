@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,16 +21,17 @@ from focusgui.core.media import CLIP_RATE, SAMPLE_RATE, Clip, Sound, audible, la
 from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.datasets.steps import read_media, readers
 from focusgui.engine.store import Store
+from focusgui.senses.clauses import quoted
 from focusgui.senses.clip import REGION, regions
 from focusgui.senses.events import Event, Happening, Stream
-from focusgui.senses.meaning import Sentence, phrases, sentence
+from focusgui.senses.meaning import TELLING, Sentence, phrases, sentence
 from focusgui.senses.screen import read_screen
 from focusgui.senses.sound import STRETCH, stretches
 from focusgui.system.files import digest
 from focusgui.system.threads import ahead
 
 # Raise one with any change to what it measures.
-VERSIONS = {"words": 5, "screen": 4, "sound": 2, "clip": 1, "events": 3}
+VERSIONS = {"words": 5, "screen": 4, "sound": 2, "clip": 1, "events": 4}
 RUN = 8  # steps
 SPEECH = 3.0  # seconds that are transcribed at once in a wait
 OVERLAY_PIXELS = 960 * 540  # of a frame whose words are read
@@ -143,6 +144,7 @@ class Senses:
         """Of waits and the action after them: all sound, and the events but marks, timed from the end."""
         pieces = [own for own in map(self._sound_of, steps) if own is not None]
         sound = np.concatenate([np.zeros(0, np.float32), *pieces])
+        wanted = _telling(self.sentence(steps[-1].goal))
 
         def measure() -> Arrays:
             stream = Stream(torch.zeros(0), (Happening.HUSH, Happening.CUT, Happening.SHOWN))
@@ -151,21 +153,21 @@ class Senses:
             seen = [own for clip in clips if clip for own in stream.take(None, clip.frames)]
             events += [own._replace(at=own.at - stream.frames / CLIP_RATE) for own in seen]
             # As in a live wait, a word gets more than one chance.
-            for end in (len(sound), max(0, len(sound) - SAMPLE_RATE * 3 // 4)):
-                if said := self.said(latest(sound[:end], SPEECH - 0.5)):
+            for end in (max(0, len(sound) - round(ago * SAMPLE_RATE)) for ago in (0, 0.6, 1.2)):
+                if said := self.spotted(latest(sound[:end], SPEECH - 0.5), wanted):
                     events.append(Event(Happening.SAID, -1, text=said))
             return {"text": _packed(events)}
 
         files = [
             read_media(step, name, digest) for step in steps for name in (step.audio, step.video) if name
         ]
-        content = json.dumps([self.inputs.seconds, self.inputs.whisper, files])
+        content = json.dumps([self.inputs.seconds, self.inputs.whisper, files, wanted])
         rows = json.loads(self._kept("events", content, measure, True)["text"].tobytes())
         return sound, [Event(Happening(kind), *rest) for kind, *rest in rows]
 
-    def said(self, sound: Sound, hints: str = "") -> str:
+    def spotted(self, sound: Sound, wanted: Sequence[str]) -> str:
         with self._hearing:
-            return self.frozen.ears.words(sound, hints) if audible(sound) and self.frozen.ears else ""
+            return self.frozen.ears.spot(sound, wanted) if audible(sound) and self.frozen.ears else ""
 
     def _kept(self, sense: str, content: str, measure: Callable[[], Arrays], stored: bool) -> Arrays:
         key = hashlib.sha256(f"{sense} {VERSIONS[sense]} {content}".encode()).hexdigest()
@@ -201,7 +203,8 @@ class Senses:
         if sound is None or not audible(sound := latest(sound, self.inputs.seconds)):
             return {"text": _packed("")} | _nothing(STRETCH)
         looks, ago = stretches(sound)
-        text = self.said(sound, hints) if len(looks) else ""
+        with self._hearing:
+            text = self.frozen.ears.words(sound, hints) if len(looks) and self.frozen.ears else ""
         return {"text": _packed(text), "looks": looks, "ago": ago, "boxes": np.zeros((0, 4))}
 
     def _heard(self, arrays: Arrays, stored: bool) -> tuple[Sentence | None, Events]:
@@ -216,6 +219,13 @@ def _hints(goal: Sentence, screen: Seen) -> str:
     """What is likely to be said. Whisper heeds the end most, and spells badly once it copies capitals."""
     hints = ", ".join(dict.fromkeys(text for text in screen.texts if len(text) > 1)) + f". {goal.text}"
     return re.sub("[A-Z]{4,}", lambda word: word[0].title(), hints)
+
+
+def _telling(goal: Sentence) -> list[str]:
+    """What a goal may wait to hear: its quotations, or else its rare words."""
+    rare = compress(goal.words, (goal.rarity > TELLING) & (np.diff(goal.spans)[:, 0] > 2))
+    ends = np.diff(quoted(goal.text, goal.spans), prepend=False, append=False).nonzero()[0].reshape(-1, 2)
+    return [goal.quote(first, stop - 1) for first, stop in ends] or list(rare)
 
 
 def _seen(arrays: Arrays) -> Seen:

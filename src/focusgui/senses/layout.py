@@ -127,7 +127,7 @@ def _drawn(pixels: Pixels, edges: Mask, busy: Mask, unit: float) -> Mask:
     sharp = rim & (cv2.dilate(edges, _kernel(3, 3)) > SHARP)
     kept = np.bincount(labels[sharp], minlength=count) > 0.8 * np.bincount(labels[rim], minlength=count)
     kept &= (stats[:, 2:4].max(1) < 4 * unit) & (stats[:, 4] > 2)
-    return cv2.dilate(_mask(kept[labels]), _STEP)
+    return cv2.dilate(_mask(np.isin(labels, np.flatnonzero(kept))), _STEP)
 
 
 def _lines(blots: Boxes, walls: Mask, unit: float) -> list[Boxes]:

@@ -22,6 +22,7 @@ MATCH = 0.75
 RIVALRY = 6 * HOP  # of marks that match this close together, only the best counts
 REST = SAMPLE_RATE // 2  # without a match, before a mark counts again
 LEAST_EXAMPLES, MOST_MARKS, MOST_ONSETS, NEIGHBOURS = 3, 96, 5, 12
+VAGUE = 1.7  # the norm from which a mark matches so weakly that a better one may stand in its place
 CLEAR = 1.4  # times by which a mark must match its examples better than chance
 
 
@@ -94,7 +95,7 @@ def discover(sounds: Sequence[Sound], likeness: np.ndarray) -> Tensor:
             if free and len(marks) < MOST_MARKS and (mark := _grown(group, start)) is not None:
                 marks.append(mark)
                 hits = [F.max_pool1d(_matches(own, mark)[None], HOP)[0] > MATCH for own in whites]
-                for own, hit in zip(taken, hits, strict=True):
+                for own, hit in zip(taken, hits, strict=True) if mark.norm() < VAGUE else ():
                     own.extend((HOP * hit.nonzero()[:, 0]).tolist())
                 having = {row for row, hit in enumerate(hits) if hit.any()}
                 explained |= having if len(having) < len(whites) / 5 else set()

@@ -23,9 +23,11 @@ WIDTH = 384
 MIDDLE = 6  # the layer in which a word knows its sentence, and is still itself
 PHRASE_PIECES, TEXT_PIECES = 11, 500  # the most that is read of each
 MOST_WORDS = 200  # of a goal or a transcript
+TELLING = 0.4  # the least rarity of a word that can be a cue
 JOINERS, JOINING = ("and", "or", "then"), 0.9  # a word with this cosine to any may start a clause
 # Chinese and Japanese have no spaces, so each character is a word. So is each punctuation mark.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\S")
+HAN = re.compile(r"[\u3040-\u9fff]")
 
 
 class Sentence(NamedTuple):
@@ -42,6 +44,9 @@ class Sentence(NamedTuple):
     @property
     def words(self) -> list[str]:
         return [self.text[start:stop] for start, stop in self.spans]
+
+    def quote(self, first: int, last: int) -> str:
+        return self.text[self.spans[first, 0] : self.spans[last, 1]]
 
 
 _known, _lock = LRUCache[str, np.ndarray](20_000), threading.Lock()

@@ -17,6 +17,7 @@ MOST_PATCHES = 2  # a frame
 LEGIBLE = 0.8
 MOVING = 0.05  # grey levels, on average, by which a frame of video differs from the last
 CELL, CUT_AREA, CUT_JUMP = 8, 0.05, 2.2  # pixels; of the screen; times the change in any recent frame
+CUT_SHARE = 0.45  # of the picture; sudden movement changes less of it
 
 
 class Overlays:
@@ -52,7 +53,9 @@ class Overlays:
         playing = np.count_nonzero(np.array(self.changes) > MOVING) > 2  # a still page has no cuts
         usual = max(self.changes) if playing else np.inf
         self.changes.append(change := float(steps.mean()))
-        return bool((steps > CHANGED).mean() > CUT_AREA and change > CUT_JUMP * usual)
+        changed, (*_, width, height) = steps > CHANGED, cv2.boundingRect((steps > STEADY).astype(np.uint8))
+        whole = changed.sum() > CUT_SHARE * width * height
+        return bool(whole and changed.mean() > CUT_AREA and change > CUT_JUMP * usual)
 
 
 def _lines(pixels: np.ndarray, patch: Boxes) -> list[str]:

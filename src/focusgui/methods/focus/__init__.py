@@ -10,10 +10,7 @@ import torch
 
 from focusgui.backbones.catalogue import LITE
 from focusgui.core.actions import Action, ActionType
-from focusgui.core.actions import Point as Point
 from focusgui.core.episodes import Gold, Step
-from focusgui.core.media import Clip as Clip
-from focusgui.core.media import Sound as Sound
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Vigil
 from focusgui.core.settings import Training
@@ -25,14 +22,9 @@ from focusgui.engine.suffix import Prompts
 from focusgui.methods.base import Method, Optimise
 from focusgui.methods.focus import fitting
 from focusgui.methods.focus.answers import AIMED, answer, usual_ways
-from focusgui.methods.focus.answers import Form as Form
 from focusgui.methods.focus.choice import Chances
-from focusgui.methods.focus.cues import Cues as Cues
-from focusgui.methods.focus.cues import Watch as Watch
-from focusgui.methods.focus.cues import Wish as Wish
 from focusgui.methods.focus.doubt import LEAST, Doubt
 from focusgui.methods.focus.features import Features, features
-from focusgui.methods.focus.features import batched as batched
 from focusgui.methods.focus.lessons import with_lessons
 from focusgui.methods.focus.model import Media, Model
 from focusgui.methods.focus.network import CHANNELS
@@ -40,9 +32,6 @@ from focusgui.methods.focus.sight import Eyes
 from focusgui.methods.focus.tokens import Tokens
 from focusgui.methods.focus.vigil import EventVigil
 from focusgui.scoring.rules import is_exact
-from focusgui.senses.events import Event as Event
-from focusgui.senses.events import Happening as Happening
-from focusgui.senses.events import Stream as Stream
 from focusgui.system import processes
 from focusgui.system.progress import note, track
 

@@ -10,17 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from focusgui.methods.focus.features import CUED, NAME_LIKE, RARITY, Features
+from focusgui.methods.focus.features import CUED, MOST_CUES, NAME_LIKE, RARITY, Features
 from focusgui.methods.focus.spelling import SKETCH, Runs, fold, sketches
 from focusgui.senses.events import HEARD, Event, Happening
 from focusgui.senses.marks import LENGTH
-from focusgui.senses.meaning import WORD
+from focusgui.senses.meaning import HAN, WORD
 
 COUNTS = 4  # "the fourth time" is the most that is told apart
 RIDGE = 0.1
 LOOSE = 0.35  # from this chance that no event is meant, the network listens and watches by itself
 RIVAL = 0.4  # of the likeliest cue's chance; a goal may wait for any of several
-SPELT, SKETCHED = 0.8, 0.75  # how alike a text must be to the goal's words, or to a learned phrase
+SPELT = {Happening.SHOWN: 0.8, Happening.SAID: 0.9}  # how alike a text must be to the goal's words
+SKETCHED = 0.75  # and to a learned phrase
 SHORT = 6  # letters
 NAMED = -1  # as a cue's number: the words are the goal's
 
@@ -38,8 +39,9 @@ class Wish(NamedTuple):
     traits: np.ndarray  # (words, n)
 
     @classmethod
-    def of(cls, words: list[str], step: Features[np.ndarray], due: np.ndarray) -> "Wish":
-        """`due` is for each clause."""
+    def of(cls, words: list[str], step: Features[np.ndarray], due: np.ndarray | None = None) -> "Wish":
+        """`due` is for each clause; by default all are."""
+        due = np.ones(len(step.clauses)) if due is None else due
         own = step.sides == 1
         alone, marks = step.alone[own].astype(np.float32), step.words[own].astype(np.float32)
         turns = due[step.parts[own] - 1]
@@ -61,12 +63,13 @@ class Lesson(NamedTuple):
     cue: int | None  # None where no event explains its end
     times: int
     named: list[str]  # the words of the goal that were said or shown
+    noticed: bool = True  # otherwise the senses missed the cue, and it is that of like waits
 
 
-def spelt(wanted: Sequence[str], text: str) -> np.ndarray:
-    """Whether each of these stands in the text. In a short one, a letter makes another word."""
+def spelt(wanted: Sequence[str], event: Event) -> np.ndarray:
+    """Whether each of these stands in its text. In a short one, a letter makes another word."""
     folded = list(map(fold, wanted))
-    alike = Runs(WORD.findall(text)).quoted(folded, SPELT - 1e-3).max(1, initial=0)
+    alike = Runs(WORD.findall(event.text)).quoted(folded, SPELT[event.kind] - 1e-3).max(1, initial=0)
     return alike > np.array([0.99 * (len(own) < SHORT) for own in folded])
 
 
@@ -84,7 +87,7 @@ class Watch:
     awaited: dict[Cue, int]  # with each one's place among the adapter's cues
     times: int
     words: str
-    phrases: np.ndarray
+    spellings: np.ndarray
     counts: Counter[Cue] = field(default_factory=Counter)
     met: Cue | None = None
 
@@ -101,19 +104,23 @@ class Watch:
 
     def _is(self, cue: Cue, event: Event) -> bool:
         if cue.number == NAMED:
-            return bool(self.words and spelt([self.words], event.text)[0])
+            return bool(self.words and spelt([self.words], event)[0])
         if event.text:
-            return bool((sketches(units(event)) @ self.phrases[cue.number] > SKETCHED).any())
+            return bool((sketches(units(event)) @ self.spellings[cue.number] > SKETCHED).any())
         return cue.number == event.mark
 
     def applied(self, step: Features[np.ndarray]) -> Features[np.ndarray]:
-        return watched(step, self.met and (self.met, self.awaited[self.met]))
+        return watched(step, self.met, self.awaited[self.met] if self.met and len(self.awaited) > 1 else None)
 
 
-def watched(step: Features[np.ndarray], met: tuple[Cue, int] | None) -> Features[np.ndarray]:
-    """The network gets the cue that came, with its place, and none of the sound and motion around it."""
+def watched(step: Features[np.ndarray], met: Cue | None, place: int | None) -> Features[np.ndarray]:
+    """The network gets the cue that came, and none of the sound and motion around it.
+
+    It gets the cue's `place` only where several are awaited. Otherwise the goal alone says what to do.
+    """
     cued = np.zeros(CUED, np.float16)
-    cued[[0, 1 + (met[0].kind not in HEARD), 3 + met[1]] if met else 0] = 1
+    cued[[0, 1 + (met.kind not in HEARD)] if met else 0] = 1
+    cued[3:] = np.arange(MOST_CUES) == place
     return step._replace(cued=cued, kinds=step.kinds[:0], cues=step.cues[:0], changes=0 * step.changes)
 
 
@@ -122,27 +129,38 @@ class Cues(nn.Module):
 
     known: Tensor
     marks: Tensor
-    phrases: Tensor
+    spellings: Tensor
     by_meaning: Tensor
     by_word: Tensor
 
     def __init__(
-        self, known: Sequence[Cue] = (), marks: Tensor | None = None, phrases: Tensor | None = None
+        self, known: Sequence[Cue] = (), marks: Tensor | None = None, spellings: Tensor | None = None
     ) -> None:
         super().__init__()
         self.register_buffer("known", torch.tensor(known, dtype=torch.long).reshape(-1, 2))
         self.register_buffer("marks", torch.zeros(0, LENGTH) if marks is None else marks)
-        self.register_buffer("phrases", torch.zeros(0, SKETCH) if phrases is None else phrases)
+        self.register_buffer("spellings", torch.zeros(0, SKETCH) if spellings is None else spellings)
         self.register_buffer("by_meaning", torch.zeros(0))
         self.register_buffer("by_word", torch.zeros(0))
 
     def fit(self, wishes: Sequence[Wish], lessons: Sequence[Lesson]) -> None:
         self.by_meaning = self.by_word = torch.zeros(0)
+        noticed = [own.noticed for own in lessons]
+        wishes, lessons = list(compress(wishes, noticed)), list(compress(lessons, noticed))
         if all(own.cue is None for own in lessons):
             return
         cues = np.eye(len(self.known) + 1)[[-1 if own.cue is None else own.cue for own in lessons]]
         counts = np.eye(COUNTS)[[own.times - 1 for own in lessons]] - np.eye(COUNTS)[0]
-        self.by_meaning = _ridge(np.stack([own.meaning for own in wishes]), np.hstack([cues, counts]), RIDGE)
+        meanings = np.stack([own.meaning for own in wishes])
+        # One wording of a choice may have been shown with only some of its cues.
+        fitted = meanings @ _ridge(meanings, cues, RIDGE).numpy()
+        rivals = (fitted >= RIVAL * fitted.max(1, keepdims=True)) & (
+            np.arange(cues.shape[1]) < len(self.known)
+        )
+        several = rivals[choosing := rivals.sum(1) > 1]
+        together = several @ (several.T @ several)
+        cues[choosing] = together / together.sum(1, keepdims=True)
+        self.by_meaning = _ridge(meanings, np.hstack([cues, counts]), RIDGE)
         if pairs := [(wish, own.named) for wish, own in zip(wishes, lessons, strict=True) if own.named]:
             named = np.concatenate([np.isin(wish.words, words) for wish, words in pairs])
             self.by_word = _ridge(np.concatenate([wish.traits for wish, _ in pairs]), named, 1)
@@ -162,8 +180,9 @@ class Cues(nn.Module):
         likely = wish.traits @ self.by_word.numpy() if len(self.by_word) else np.zeros(len(wish.words))
         # The likeliest word, and its like neighbours.
         runs = np.cumsum(unlikely := likely <= 0.5 * likely.max())
-        words = " ".join(compress(wish.words, ~unlikely & (runs == runs[likely.argmax()])))
-        return Watch(awaited, 1 + int((counts + np.eye(COUNTS)[0]).argmax()), words, self.phrases.numpy())
+        chosen = compress(wish.words, ~unlikely & (runs == runs[likely.argmax()]))
+        words = "".join(word if HAN.match(word) else f" {word}" for word in chosen).strip()
+        return Watch(awaited, 1 + int((counts + np.eye(COUNTS)[0]).argmax()), words, self.spellings.numpy())
 
 
 def _ridge(inputs: np.ndarray, outputs: np.ndarray, ridge: float) -> Tensor:

@@ -14,12 +14,13 @@ from focusgui.methods.focus.features import MOST_CUES
 from focusgui.methods.focus.spelling import SKETCH, fold, sketches
 from focusgui.senses.events import Event, Happening, Stream
 from focusgui.senses.marks import CONTEXT, LEAST_EXAMPLES, LENGTH, discover
-from focusgui.senses.meaning import Sentence
+from focusgui.senses.meaning import TELLING, Sentence
 
 REACTION = 2.4  # seconds before an action in which its cue began; people take 0.3 to 2
 LIKE, SUPPORT = 0.2, 0.03  # shares of like waits that end with a cue: enough, and the least
-LEAST_WORTH = 1.7  # waits
-TELLING = 0.4  # the least rarity of a word of the goal that can be its cue
+EXACT = 0.3  # is added to that share for a mark, which seldom comes by chance
+MISSED = 0.7  # like waits with a cue, for each without
+LEAST_WORTH, ENOUGH, CONFUSION = 1.7, 4.5, 0.5  # waits
 # These are found by searching for what like waits share, so they must show more than other events.
 TRUST = {Happening.MARK: 0.9, Happening.SAID: 0.6}
 WORDED = Happening.SAID, Happening.SHOWN
@@ -61,23 +62,53 @@ def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
     windows = sum(max(0, len(own.sound) / SAMPLE_RATE / REACTION - 1) for own in waits)
     chance = len(waits) / (windows + 1) * (early * ~steady * expected.clip(0.25)).sum(0)
     # Of two parts of one sound, the first is the better cue.
-    kept = _chosen(cues, late, steady * (expected + 0.05 * delays), chance)
-    scores = np.where(late & np.isin(range(len(cues)), kept), shared * (1 + _lines(cues)), -1)
+    strengths = [float(marks[own.number].norm()) ** -0.3 if own.kind == Happening.MARK else 0 for own in cues]
+    clarity = strengths * ((shared * late).sum(0) / late.sum(0).clip(1)).clip(LIKE, 2 * LIKE)
+    kept = _chosen(cues, late, steady * (expected + 0.05 * delays), chance, clarity)
+    scores = shared * (1 + _lines(cues)) + EXACT * (clarity > 0)
+    scores = np.where(late & np.isin(range(len(cues)), kept), scores, -1)
     best = np.where(scores.max(1) > SUPPORT, scores.argmax(1), -1)
     lessons = [Lesson(None, 1, [])] * len(waits)
     for row in np.flatnonzero(best >= 0):
         kind, number = cues[column := best[row]]
         came = named[kind][int(row)] if number == NAMED else []
         lessons[row] = Lesson(kept.index(column), 1 + int(early[row, column]), came)
+    if kept:
+        lessons = _filled(lessons, likeness, len(kept))
     return _only([cues[column] for column in kept], marks, learned), lessons
 
 
-def _chosen(cues: Sequence[Cue], late: np.ndarray, weights: np.ndarray, chance: np.ndarray) -> list[int]:
-    """One by one, the cues that end the most waits beyond chance. `late` and `weights` are (waits, cues)."""
+def _filled(lessons: Sequence[Lesson], likeness: np.ndarray, cues: int) -> list[Lesson]:
+    """Where most like waits have a cue and this one has none, the senses missed it."""
+    ended = np.array([own.cue for own in lessons])[:, None] == np.arange(cues)
+    shares, filled = _left_out(likeness, ended), list(lessons)
+    unexplained = _left_out(likeness, ~ended.any(1, keepdims=True))[:, 0]
+    for row in np.flatnonzero(~ended.any(1) & (shares.sum(1) > np.maximum(LIKE, MISSED * unexplained))):
+        twin = int(np.where(ended[:, shares[row].argmax()], likeness[row], -np.inf).argmax())
+        filled[row] = lessons[twin]._replace(named=[], noticed=False)
+    return filled
+
+
+def _chosen(
+    cues: Sequence[Cue], late: np.ndarray, weights: np.ndarray, chance: np.ndarray, clarity: np.ndarray
+) -> list[int]:
+    """One by one, the cues that end the most waits beyond chance. `late` and `weights` are (waits, cues).
+
+    `clarity` is 0 but for marks. A vague mark fits several sounds, so a clearer one of those goes first.
+    """
     trust, kept = [1 if cue.number == NAMED else TRUST.get(cue.kind, 1) for cue in cues], list[int]()
-    while len(kept) < MOST_CUES and (worth := trust * weights.sum(0) - chance).max() > LEAST_WORTH:
-        kept.append(int(worth.argmax()))
-        weights[np.ix_(late[:, kept[-1]], ~_lines(cues) | (cues[kept[-1]].number != NAMED))] = 0
+    while len(kept) < MOST_CUES:
+        # A mark that ends other cues' waits too would be confused with them.
+        confused = late[late[:, kept].any(1)].sum(0) * (clarity > 0)
+        if (worth := trust * weights.sum(0) - chance - CONFUSION * confused).max() <= LEAST_WORTH:
+            break
+        if clarity[best := int(worth.argmax())]:
+            within = weights[late[:, best]].sum(0) > weights.sum(0) / 2
+            best = int((within * clarity * np.minimum(worth, ENOUGH).clip(0)).argmax())
+            parts = (late == late[:, [best]]).all(0) & (clarity > 0.65 * clarity[best])
+            best = int((parts * worth).argmax())
+        kept.append(best)
+        weights[np.ix_(late[:, best], ~_lines(cues) | (cues[best].number != NAMED))] = 0
     return kept
 
 
@@ -135,7 +166,7 @@ def _named(waits: Sequence[Wait], kind: Happening) -> list[list[str]]:
     for wait in waits:
         late, early = np.zeros((2, len(wait.goal.spans)), bool)
         for event in (own for own in wait.events if own.kind == kind):
-            (late if event.at > -REACTION else early)[spelt(wait.goal.words, event.text)] = True
+            (late if event.at > -REACTION else early)[spelt(wait.goal.words, event)] = True
         found.append(list(compress(wait.goal.words, late & ~early & (wait.goal.rarity > TELLING))))
     asked = Counter(word for wait in waits for word in set(map(fold, wait.goal.words)))
     came = Counter(word for words in found for word in set(map(fold, words)))

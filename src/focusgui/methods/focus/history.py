@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focusgui.core.actions import IDLE, SCALE, Action, read_history
+from focusgui.core.actions import IDLE, SCALE, Action, ActionType, read_history
 from focusgui.engine.sensing import Percept
 from focusgui.methods.focus.elements import Elements
 from focusgui.methods.focus.spelling import Runs
+
+WAIT = Action(ActionType.NONE)
 
 
 class Past(NamedTuple):
@@ -15,10 +17,7 @@ class Past(NamedTuple):
     text: str  # that was typed, or else touched
     on: Elements | None
     touched: int | None
-
-    @property
-    def idle(self) -> bool:
-        return self.action is not None and self.action.type in IDLE
+    idle: bool  # it did nothing that the goal asks for
 
     def box(self, now: Elements) -> np.ndarray | None:
         """Where it touched, in the present screen's units."""
@@ -44,5 +43,8 @@ def recall(percept: Percept, runs: Runs) -> list[Past]:
             on = Elements.of(screen, percept.goal, runs)
             touched = None if (point := _aim(action, on)) is None else on.at(point)
         text = on.called(touched) if on and touched is not None else ""
-        past.append(Past(action, (action and action.text) or text, on, touched))
+        # A scroll that ended a wait was the answer to a cue, and no search.
+        awaited = bool(past) and past[-1].action == WAIT != action
+        idle = action is not None and action.type in IDLE and not awaited
+        past.append(Past(action, (action and action.text) or text, on, touched, idle))
     return past

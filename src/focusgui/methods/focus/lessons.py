@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
+
 from focusgui.core.actions import ActionType
 from focusgui.engine.sensing import SPEECH, Senses
-from focusgui.methods.focus.cues import Cues, watched
+from focusgui.methods.focus.cues import Cues, Wish, watched
 from focusgui.methods.focus.explaining import Wait, explain
+from focusgui.methods.focus.features import CUED
 from focusgui.methods.focus.fitting import Example
 from focusgui.senses.events import HEARD, Event, Happening
 from focusgui.system.progress import track
@@ -28,17 +31,23 @@ def with_lessons(
             waits[last.step.key] = Wait(last.tokens.percept.goal, turns[episode], sound, events)
             turns[episode] += 1
     cues, lessons = explain(list(waits.values()))
-    by_key, taught, twins = dict(zip(waits, lessons, strict=True)), list(examples), list[Example]()
-    for span in spans:
-        lesson = by_key[examples[span[-1]].step.key]
+    by_key, taught = dict(zip(waits, lessons, strict=True)), list(examples)
+    wishes = [Wish.of(own.tokens.words, own.features) for own in (examples[span[0]] for span in spans)]
+    cues.fit(wishes, lessons := [by_key[examples[span[-1]].step.key] for span in spans])
+    for span, wish, lesson in zip(spans, wishes, lessons, strict=True):
         taught[span[0]] = taught[span[0]]._replace(lesson=lesson)
         if lesson.cue is not None:
+            chooses = lesson.noticed and (watch := cues.watch(wish)) and len(watch.awaited) > 1
             for row in span:
-                met = (cues.cue(lesson.cue), lesson.cue) if row == span[-1] else None
-                taught[row] = taught[row]._replace(features=watched(taught[row].features, met))
-            # Where speech is often misheard the network must guess, and it learns that from these too.
-            twins += [examples[row] for row in span if cues.cue(lesson.cue).kind == Happening.SAID]
-    return cues, twins + taught
+                met, place = (cues.cue(lesson.cue), lesson.cue) if row == span[-1] else (None, None)
+                features = watched(taught[row].features, met, place if chooses else None)
+                taught[row] = taught[row]._replace(features=features)
+    # The other steps of such an episode would have waited too, if they had asked for a cue.
+    explained = {own.step.key[:2] for own in taught if own.features.cued[0]}
+    for row, own in enumerate(taught):
+        if own.step.key[:2] in explained and not own.features.cued[0]:
+            taught[row] = own._replace(features=own.features._replace(cued=np.eye(CUED, dtype=np.float16)[0]))
+    return cues, taught
 
 
 def _spans(examples: Sequence[Example]) -> Iterator[range]:

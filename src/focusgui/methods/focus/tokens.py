@@ -55,4 +55,4 @@ class Tokens:
             self.sentences[int(self.heard[first])],
             len(self.percept.goal.spans) * self.heard[first],
         )
-        return sentence.text[sentence.spans[first - start, 0] : sentence.spans[last - start, 1]]
+        return sentence.quote(first - start, last - start)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -17,7 +18,7 @@ from focusgui.methods.focus.cues import Watch
 from focusgui.senses.events import Event, Happening, Stream
 
 LEAST_HOP = 0.4  # seconds between two transcripts
-SHARE = 0.4  # of a core, that transcripts may take
+SHARE = 0.36  # of a core, that transcripts may take
 AROUND = 2  # heights of text around a target, that must look as they did
 
 
@@ -36,9 +37,15 @@ class EventVigil(Vigil):
         self.speech, self.unheard, self.hop, self.said = np.zeros(0, np.float32), 0.0, LEAST_HOP, ""
 
     def notices(self, sound: Sound | None, frames: Sequence[Image.Image]) -> bool:
-        self.watch.take(self.stream.take(sound, frames))
-        if sound is not None and Happening.SAID in self.watch.kinds and not self.watch.met:
-            self._listen(sound)
+        # The device needs the other cores, and threads that wait for each other burn time.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            self.watch.take(self.stream.take(sound, frames))
+            if sound is not None and Happening.SAID in self.watch.kinds and not self.watch.met:
+                self._listen(sound)
+        finally:
+            torch.set_num_threads(threads)
         return self.watch.met is not None
 
     def _listen(self, sound: Sound) -> None:
@@ -46,10 +53,10 @@ class EventVigil(Vigil):
         self.speech = np.concatenate([self.speech, sound])
         self.unheard += len(sound) / SAMPLE_RATE
         if self.unheard >= self.hop:
-            started = time.process_time()
-            self.said = self.senses.said(self.speech)  # hinted at, Whisper leaves the word out more often
+            started = time.thread_time()
+            self.said = self.senses.spotted(self.speech, [self.watch.words])
             self.watch.take([Event(Happening.SAID, 0, text=self.said)] if self.said else [])
-            self.hop = min(max(LEAST_HOP, (time.process_time() - started) / SHARE), SPEECH)
+            self.hop = min(max(LEAST_HOP, (time.thread_time() - started) / SHARE), SPEECH)
             self.speech, self.unheard = self.speech[-round((SPEECH - 1) * SAMPLE_RATE) :], 0
 
     def act(self, observation: Observation) -> Decision:
