@@ -3,9 +3,8 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 SYSTEM := chromium fonts-dejavu-core xvfb xdotool
-NEWEST := 3.15
 
-.PHONY: install demo test test-newest lint
+.PHONY: install demo test gpu lint
 
 install: .venv/installed
 
@@ -23,14 +22,11 @@ test: install
 		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends $(SYSTEM); }
 	$(BIN)/python -m pytest
 
-# The tests that load no model, on the newest Python that our dependencies support, with their newest releases.
-# The interpreter comes from conda-forge where there is micromamba, and otherwise from uv.
-test-newest: install
-	test -d .newest/python || ! command -v micromamba >/dev/null || \
-		micromamba create --quiet --yes --prefix $(CURDIR)/.newest/python --channel conda-forge python=$(NEWEST)
-	PATH="$(CURDIR)/.newest/python/bin:$$PATH" $(BIN)/uv venv --quiet --allow-existing --python $(NEWEST) .newest/venv
-	$(BIN)/uv pip install --quiet --python .newest/venv --upgrade --editable '.[dev]'
-	.newest/venv/bin/python -m pytest -m "not model"
+# The tests of the model path that need no download, then the checks and the benchmark at Qwen2.5-Omni-7B's size.
+gpu: install
+	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "PyTorch finds no GPU"'
+	$(BIN)/python -m pytest tests/test_gpu.py tests/test_backbones.py tests/test_benchmarks.py -k 'not command_line'
+	$(BIN)/python benchmarks/speed.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,15 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
-from playwright.sync_api import expect, sync_playwright
 
 import focusgui
 import makers
 import random_models
 from focusgui.cli import main
-from focusgui.devices.browser.launch import find_chromium
 
 FAMILIES = "smolvlm qwen_omni qwen_vl qwen3_vl qwen3_omni llava minicpm vita baichuan".split()
 
@@ -42,6 +39,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_store(tmp_path_factory):
+    from huggingface_hub.constants import HF_HOME  # after focusgui, which bounds its timeout
+
     with pytest.MonkeyPatch.context() as patch:
         # Models stay in their usual cache.
         patch.setenv("HF_HOME", HF_HOME)
@@ -150,6 +149,10 @@ def display():
 @pytest.fixture(scope="module")
 def chromium():
     """For our own pages. Each wait is for a condition, and is long enough for a loaded machine."""
+    from playwright.sync_api import expect, sync_playwright  # `make gpu` needs no browser
+
+    from focusgui.devices.browser.launch import find_chromium
+
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=find_chromium())

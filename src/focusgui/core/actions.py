@@ -167,62 +167,76 @@ _DECODER = json.JSONDecoder()
 _OBJECT_START = re.compile(r'\{\s*"')
 # Some chat templates write the opening tag themselves. A tag inside an action's own text is only text.
 _REASONING = re.compile(r"\s*<think>.*?(?:</think>|\Z)|.*?^</think>", re.DOTALL | re.MULTILINE)
-_CALL = re.compile(r"^Action:[ \t]*(\w+\(.*\))", re.MULTILINE)
+CALL = re.compile(r"^Action:[ \t]*(\w+\(.*\))", re.MULTILINE)
 _MOST_OBJECTS = 100  # each failed try costs a pass over the text
 
 
-def parse_action(output: str) -> Action | None:
+def parse_action(output: str, size: Point = (SCALE, SCALE)) -> Action | None:
     """Read the first action in a model's answer, past any reasoning, prose or fences.
 
     An argument that is absent, off the screen or in fractions of it is left as None: the type can still
-    be scored, as the benchmark does, but the action is not `complete`.
+    be scored, as the benchmark does, but the action is not `complete`. `size` is the screen's, in the
+    answer's units.
     """
-    if reasoning := _REASONING.match(output):
-        output = output[reasoning.end() :]
+    output = past_reasoning(output)
     for start in islice(_OBJECT_START.finditer(output), _MOST_OBJECTS):
         try:
             fields = _DECODER.raw_decode(output, start.start())[0]
-            return _action(ActionType.read(fields["action_type"]), fields)
+            return read_fields(ActionType.read(fields["action_type"]), fields, size)
         except (ValueError, KeyError, RecursionError):
             continue
     if "\xa0" in output:  # pasted answers have non-breaking spaces, which only text may hold
-        return parse_action(output.replace("\xa0", " "))
-    return read_history(line[1]) if (line := _CALL.search(output)) else None
+        return parse_action(output.replace("\xa0", " "), size)
+    return read_history(line[1], size) if (line := CALL.search(output)) else None
 
 
-def read_history(text: str) -> Action | None:
-    """An action in the history's wording, which models such as UI-TARS answer in."""
+def past_reasoning(output: str) -> str:
+    return output[reasoning.end() :] if (reasoning := _REASONING.match(output)) else output
+
+
+def read_call(text: str) -> tuple[str, dict[Any, Any]]:
+    """The verb and the named arguments. Both are empty for any other text."""
     try:
         call: Any = ast.parse(text, mode="eval").body
-        given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        kind = next(kind for kind, form in FORMS.items() if form.verb == call.func.id)
-    except (SyntaxError, ValueError, TypeError, AttributeError, StopIteration, RecursionError, MemoryError):
+        return call.func.id, {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
+        return "", {}
+
+
+def read_history(text: str, size: Point = (SCALE, SCALE)) -> Action | None:
+    """An action in the history's wording."""
+    verb, given = read_call(text)
+    if (kind := next((kind for kind, form in FORMS.items() if form.verb == verb), None)) is None:
         return None
-    start, end, by = (_numbers(given.get(name)) for name in ("start_box", "end_box", "by"))
+    start, end, by = (numbers(given.get(name)) for name in ("start_box", "end_box", "by"))
     if kind in SWIPES and len(start) == len(end) == 2:
         kind = swipe_type(end[0] - start[0], end[1] - start[1])
-    return _action(kind, given | {json_name(kind, "point"): start or None, "end_coordinate": end, "by": by})
+    places = {json_name(kind, "point"): start or None, "end_coordinate": end, "by": by}
+    return read_fields(kind, given | places, size)
 
 
-def _numbers(text: object) -> list[float]:
+def numbers(text: object) -> list[float]:
     return list(map(float, re.findall(r"-?\d+\.?\d*", str(text))))
 
 
-def _action(kind: ActionType, fields: dict[Any, Any]) -> Action:
+def read_fields(kind: ActionType, fields: dict[Any, Any], size: Point = (SCALE, SCALE)) -> Action:
+    """From the arguments by their names in JSON."""
     _, needs, may = FORMS[kind]
     given = {name: fields.get(json_name(kind, name)) for name in (*needs, *may)}
-    read = {name: _argument(kind, name, value) for name, value in given.items()}
+    read = {name: _argument(kind, name, value, size) for name, value in given.items()}
     # Without a bad optional argument it would be another action, such as typing into the wrong field.
     spoiled = any(given[name] not in (None, "", []) and read[name] is None for name in may)
     return Action(kind, **read | dict.fromkeys(needs[:1] if spoiled else ()))
 
 
-def _argument(kind: ActionType, name: str, value: Any) -> Any:
+def _argument(kind: ActionType, name: str, value: Any, size: Point) -> Any:
     if name in ("text", "keys"):
         return value if isinstance(value, str) and (name == "text" or valid_keys(kind, value)) else None
-    least, most = (-FARTHEST, FARTHEST) if name == "by" else (0, SCALE)
-    pair = isinstance(value, list) and len(value) == 2
-    if pair and all(type(number) in (int, float) and least <= number <= most for number in value):
-        fractions = name != "by" and max(value) <= 1 and any(number % 1 for number in value)
-        return None if fractions else (int(value[0]), int(value[1]))
-    return None
+    if not (isinstance(value, list) and len(value) == 2 and all(type(own) in (int, float) for own in value)):
+        return None
+    if name == "by":
+        return (int(value[0]), int(value[1])) if all(abs(own) <= FARTHEST for own in value) else None
+    if not all(0 <= own <= side for own, side in zip(value, size, strict=True)):
+        return None
+    fractions = max(value) <= 1 and any(own % 1 for own in value)
+    return None if fractions else (int(value[0] * SCALE / size[0]), int(value[1] * SCALE / size[1]))

@@ -13,3 +13,5 @@ Rule = Literal[
 Split = Literal["train", "dev", "test", "all"]
 PoolName = Literal["train", "dev", "test"]
 PhoneSound = Literal["output", "playback", "mic"]
+ProviderName = Literal["vllm", "openai", "gemini", "dashscope"]
+DialectName = Literal["json", "qwen2.5-vl", "ui-tars", "ui-tars-1.5"]

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import av
 import av.filter
@@ -31,8 +31,6 @@ _CONTAINED = {
     "format_whitelist": "mov,matroska,avi,mpegts,gif,wav,aiff,mp3,ogg,flac,aac",
     "protocol_whitelist": "none",
 }
-# Tags are often not UTF-8. PyAV fails on those until version 19, which has no such option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def _require_length(seconds: float, frames: int = 0) -> None:
 def open_container(source: Source) -> Iterator[InputContainer]:
     with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
         file.seek(0)
-        with av.open(file, "r", container_options=_CONTAINED, **_ANY_TAGS) as container:
+        with av.open(file, "r", container_options=_CONTAINED) as container:
             _require_length((container.duration or 0) / av.time_base)
             yield container
 

@@ -1,15 +1,12 @@
 """What users can set, with each default written once."""
 
 from collections.abc import Mapping
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from focusgui.core.choices import Channel, Part
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.prompt import SYSTEM
-
-S = TypeVar("S", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -51,7 +48,7 @@ class Training(Settings):
     max_seconds: float | None = Field(default=None, gt=0)  # stops early; for comparisons at equal time
 
 
-def checked(kind: type[S], values: Mapping[str, object]) -> S:
+def checked[S: BaseModel](kind: type[S], values: Mapping[str, object]) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PIL import Image
 
@@ -16,8 +16,6 @@ from focusgui.core.media import UNREADABLE, Source, read_clip, read_image, read_
 from focusgui.core.observation import Observation
 from focusgui.core.settings import Inputs
 from focusgui.system.files import digest, inside
-
-T = TypeVar("T")
 
 
 def read_screenshot(step: Step) -> Image.Image:
@@ -50,7 +48,7 @@ def readers(inputs: Inputs) -> tuple[Callable[[Source], Any], ...]:
     return read_image, clip, partial(read_sound, seconds=inputs.seconds)
 
 
-def read_media(step: Step, name: str, read: Callable[[Path], T]) -> T:
+def read_media[T](step: Step, name: str, read: Callable[[Path], T]) -> T:
     """Read one of a step's files; a failure names the file and the step."""
     try:
         return read(inside(step.root, name))

@@ -15,7 +15,7 @@ from focusgui.core.errors import DeviceError
 from focusgui.core.media import CLIP_RATE, Clip, Sound
 from focusgui.core.observation import REMEMBERED, Observation
 from focusgui.core.secrets import Secrets
-from focusgui.devices.tape import Tape
+from focusgui.devices.tape import LONGEST, Tape
 
 WAIT = 2.0  # seconds that a waiting step lasts, in recordings and in runs alike
 LONG_PRESS = 0.8  # seconds that we hold one
@@ -104,32 +104,32 @@ class LiveDevice(Device):
     def __init__(self) -> None:
         super().__init__()
         self.tape = Tape()
-        self._seen = time.monotonic()
+        self.seen = time.monotonic()  # the tape has been looked at up to here
 
     def begin(self, goal: str) -> None:
         super().begin(goal)
-        self._seen = time.monotonic()
+        self.seen = time.monotonic()
 
     def capture(self) -> Capture:
         self.tape.require_running()
         screenshot = self.screenshot()
-        start, self._seen = self._seen, time.monotonic()
-        return Capture(screenshot, *self.tape.between(start, self._seen))
+        start, self.seen = self.seen, time.monotonic()
+        return Capture(screenshot, *self.tape.between(start, self.seen))
 
     def news(self) -> tuple[Sound | None, tuple[Image.Image, ...]]:
         """The sound and frames since the last look, however short that is. It takes no screenshot."""
         self.tape.require_running()
-        start, self._seen = self._seen, time.monotonic()
-        ticks = range(int(start * CLIP_RATE) + 1, int(self._seen * CLIP_RATE) + 1)
-        return self.tape.sound(start, self._seen), self.tape.clip([tick / CLIP_RATE for tick in ticks])
+        start, self.seen = max(self.seen, time.monotonic() - LONGEST), time.monotonic()
+        ticks = range(int(start * CLIP_RATE) + 1, int(self.seen * CLIP_RATE) + 1)
+        return self.tape.sound(start, self.seen), self.tape.clip([tick / CLIP_RATE for tick in ticks])
 
     def witness(self, capture: Capture, action: Action) -> Observation:
-        self._seen = time.monotonic()  # or the next step would hear the person's steps again
+        self.seen = time.monotonic()  # or the next step would hear the person's steps again
         return super().witness(capture, action)
 
     def perform(self, action: Action) -> None:
         if action.type == ActionType.NONE:
-            time.sleep(max(0, self._seen + WAIT - time.monotonic()))
+            time.sleep(max(0, self.seen + WAIT - time.monotonic()))
         elif action.type not in (ActionType.TASK_COMPLETE, ActionType.TASK_IMPOSSIBLE):
             self.send(action)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import Empty
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Gold
@@ -26,7 +26,6 @@ LATE = 0.3  # seconds by which a frame may reach the tape after it was shown
 QUIET = 1.0  # seconds without a deed, after which the steps so far are printed
 MEMORY = 60  # seconds after which a hover can no longer turn out to be a step
 Ending = ActionType | Literal["discard"]
-T = TypeVar("T")
 ENDINGS: dict[str, Ending] = {
     "done": ActionType.TASK_COMPLETE,
     "impossible": ActionType.TASK_IMPOSSIBLE,
@@ -70,7 +69,7 @@ def _ask() -> Ending:
     return choose({"": ActionType.TASK_COMPLETE} | ENDINGS, again)
 
 
-def choose(answers: Mapping[str, T], again: str) -> T:
+def choose[T](answers: Mapping[str, T], again: str) -> T:
     """What the person types in the terminal. The start of a word is enough."""
     while True:
         try:
@@ -100,7 +99,7 @@ class Recorder:
     def left_out(self) -> list[str]:
         return [deed.why for deed in self.deeds if deed.why]
 
-    def during(self, person: Callable[[], T]) -> T:
+    def during[T](self, person: Callable[[], T]) -> T:
         """Record until `person` returns, and pass on its answer."""
         with ThreadPoolExecutor(1) as pool:
             following = pool.submit(self._follow, over := threading.Event())

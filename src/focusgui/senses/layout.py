@@ -125,7 +125,8 @@ def _drawn(pixels: Pixels, edges: Mask, busy: Mask, unit: float) -> Mask:
     count, labels, stats, _ = cv2.connectedComponentsWithStats(white)
     rim = (white > cv2.erode(white, _kernel(3, 3))) & (cv2.dilate(busy, _kernel(unit, unit)) > 0)
     sharp = rim & (cv2.dilate(edges, _kernel(3, 3)) > SHARP)
-    kept = np.bincount(labels[sharp], minlength=count) > 0.8 * np.bincount(labels[rim], minlength=count)
+    crisp, whole = (np.bincount(labels[own].astype(int), minlength=count) for own in (sharp, rim))
+    kept = crisp > 0.8 * whole
     kept &= (stats[:, 2:4].max(1) < 4 * unit) & (stats[:, 4] > 2)
     return cv2.dilate(_mask(np.isin(labels, np.flatnonzero(kept))), _STEP)
 

@@ -222,9 +222,8 @@ def _look(pixels: Pixels, element: Element, page: float) -> Floats:
         paper, stamp = _paper(inner), np.zeros((STAMP, STAMP), np.float32)
     else:
         distance = _distance(crop, paper)
-        stamp = cv2.resize(distance, (STAMP, STAMP), interpolation=cv2.INTER_AREA) / np.float32(
-            max(distance.max(), 1)
-        )
+        stamp = np.asarray(cv2.resize(distance, (STAMP, STAMP), interpolation=cv2.INTER_AREA), np.float32)
+        stamp /= max(distance.max(), 1)
     ink, ground = _colour(crop[:: 1 + len(crop) // 40, :: 1 + crop.shape[1] // 200], paper), paper / 255
     contrasts = [abs(ink.mean() - ground.mean()), abs(ground.mean() - page)]
     return np.concatenate([stamp.ravel(), ink - ink.mean(), ground - ground.mean(), contrasts])

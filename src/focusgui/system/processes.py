@@ -4,15 +4,12 @@ import atexit
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
 from focusgui.system import outputs
-
-T = TypeVar("T")
 
 
 def state() -> PartialState:
@@ -37,11 +34,11 @@ def mine(count: int) -> range:
     return range(count * rank // size, count * (rank + 1) // size)
 
 
-def share(items: Sequence[T]) -> list[T]:
+def share[T](items: Sequence[T]) -> list[T]:
     return [items[row] for row in mine(len(items))]
 
 
-def gather(items: Sequence[T]) -> list[T]:
+def gather[T](items: Sequence[T]) -> list[T]:
     """Every process's items, in the order of `mine`."""
     return gather_object(list(items))
 

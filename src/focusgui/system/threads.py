@@ -3,13 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from contextlib import contextmanager
 
 
-def ahead(work: Callable[[T], R], items: Iterable[T], lead: int, threads: int = 1) -> Iterator[R]:
+def ahead[T, R](work: Callable[[T], R], items: Iterable[T], lead: int, threads: int = 1) -> Iterator[R]:
     """As `map`, but with up to `lead` further results under way."""
     with ThreadPoolExecutor(threads) as pool:
         begun: deque[Future[R]] = deque()
@@ -18,3 +15,19 @@ def ahead(work: Callable[[T], R], items: Iterable[T], lead: int, threads: int = 
             if len(begun) > lead:
                 yield begun.popleft().result()
         yield from (future.result() for future in begun)
+
+
+@contextmanager
+def behind(threads: int) -> Iterator[Callable[[Callable[[], object]], None]]:
+    """Gives a function that starts work, and waits only if every thread is busy. All is done on leaving."""
+    with ThreadPoolExecutor(threads) as pool:
+        begun: deque[Future[object]] = deque()
+
+        def start(work: Callable[[], object]) -> None:
+            if len(begun) == threads:
+                begun.popleft().result()
+            begun.append(pool.submit(work))
+
+        yield start
+        for future in begun:
+            future.result()

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from PIL import Image, ImageOps
@@ -28,7 +28,6 @@ from focusgui.devices.browser.window import Window
 
 VIEWPORT = 500, 900  # shaped like a phone, and as narrow as a desktop window goes
 PATIENCE = 60  # seconds, for any one call
-T = TypeVar("T")
 _BOUND = WeakKeyDictionary[Any, str]()  # the address of each wrapped browser, which can be bound only once
 
 
@@ -128,7 +127,7 @@ class Browser(LiveDevice):
                 self._thread.join()
                 self._loop.close()
 
-    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+    def _call[T](self, work: Coroutine[Any, Any, T]) -> T:
         try:
             return asyncio.run_coroutine_threadsafe(asyncio.wait_for(work, PATIENCE), self._loop).result()
         except TimeoutError as error:

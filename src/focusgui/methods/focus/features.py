@@ -1,7 +1,7 @@
 """A step's tokens as the arrays that the network takes, alone and in a batch."""
 
 from collections.abc import Collection, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -35,10 +35,9 @@ CUED = 3 + MOST_CUES
 DEED = len(ActionType) + 3 * NAME + LOOK + 3
 ASKING = len(ActionType) + 3 * NAME  # of the history's columns: the last action, without its look
 HISTORY = 2 * DEED + 3 * NAME + 9
-Array = TypeVar("Array", np.ndarray, Tensor)
 
 
-class Features(NamedTuple, Generic[Array]):
+class Features[Array: (np.ndarray, Tensor)](NamedTuple):
     """Of W words in P clauses, E elements, C cues and K past actions."""
 
     sides: Array  # (W,): 1 for the goal's, 2 for those heard, 0 for padding
