@@ -1,11 +1,14 @@
 """The makers' real model and processor classes, with random weights and byte-level tokenizers."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers as hf
 from tokenizers.pre_tokenizers import ByteLevel
+from tokenizers.trainers import BpeTrainer
 
 BYTES = {symbol: index for index, symbol in enumerate(sorted(ByteLevel.alphabet()))}
 # Weights large enough that a wrong position or mask moves the logits well past the tolerance.
@@ -50,8 +53,15 @@ QWEN_7B = {
 }
 
 
-def _tokenizer(special: list[str], **named: str) -> Any:
-    tokenizer = hf.Qwen2Tokenizer(vocab=dict(BYTES), merges=[], extra_special_tokens=named)
+def _tokenizer(special: list[str], texts: Sequence[str] = (), **named: str) -> Any:
+    """Each word of `texts` is one token, so that they are about as long as with a real vocabulary."""
+    vocabulary, merges = dict(BYTES), []
+    if texts:
+        learner = hf.Qwen2Tokenizer(vocab=vocabulary, merges=[]).backend_tokenizer
+        learner.train_from_iterator(texts, BpeTrainer(initial_alphabet=list(BYTES), show_progress=False))
+        learned = json.loads(learner.to_str())["model"]
+        vocabulary, merges = learned["vocab"], list(map(tuple, learned["merges"]))
+    tokenizer = hf.Qwen2Tokenizer(vocab=vocabulary, merges=merges, extra_special_tokens=named)
     tokenizer.add_tokens(special, special_tokens=True)
     tokenizer.add_tokens(["<tool_call>"])  # as in Qwen's, this control token is not marked special
     return tokenizer
@@ -108,11 +118,11 @@ def qwen_omni(folder: Path) -> str:
     return _save(folder, *build_qwen_omni(TINY_QWEN))
 
 
-def build_qwen_omni(sizes: dict[str, Any]) -> tuple[Any, Any]:
+def build_qwen_omni(sizes: dict[str, Any], texts: Sequence[str] = ()) -> tuple[Any, Any]:
     """A model and its processor, on torch's default device."""
     named = {f"{kind}_token": f"<|{kind.upper()}|>" for kind in ("image", "video", "audio")}
     named |= {f"{tag}_token": f"<|{tag}|>" for tag in ("vision_bos", "vision_eos", "audio_bos", "audio_eos")}
-    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **named)
+    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], texts, **named)
     ids = {name.removesuffix("_token"): tokenizer.convert_tokens_to_ids(tag) for name, tag in named.items()}
     config = hf.Qwen2_5OmniThinkerConfig(
         text_config={"vocab_size": len(tokenizer), **sizes["text"]},

@@ -1,9 +1,11 @@
 """The paper's recipe, on stock transformers: one step at a time, and the whole prompt every time.
 
 It borrows FocusGUI's prompt, channels and adapter, so that the two can be compared number for number.
+It has the same kernels, and as many threads that prepare its media ahead.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -14,31 +16,40 @@ from torch.nn import functional as F
 
 from focusgui.backbones.base import Backbone, extend
 from focusgui.core.episodes import Step
+from focusgui.core.observation import Observation
 from focusgui.core.settings import Training
 from focusgui.datasets.steps import observe
 from focusgui.engine import decode
+from focusgui.engine.encode import helpers
 from focusgui.engine.suffix import target_ids
 from focusgui.methods.paper.adapter import FocusAdapter
 from focusgui.methods.paper.channels import channels_of
+from focusgui.system.threads import ahead
 
 
 class Recipe:
     def __init__(self, backbone: Backbone) -> None:
-        self.backbone = backbone
+        self.backbone = backbone = copy(backbone)
+        backbone.ears = copy(backbone.ears)
         for encoder in filter(None, (backbone, backbone.ears)):
             encoder.recent = LRUCache(0)  # the recipe reuses no encoder output
 
+    def read(self, step: Step) -> Observation:
+        return self.backbone.prepare(observe(step, self.backbone.inputs))
+
+    def read_all(self, steps: Iterable[Step]) -> Iterator[Observation]:
+        return ahead(self.read, steps, 3 + helpers(self.backbone), helpers(self.backbone))
+
     @torch.no_grad()
-    def channels(self, step: Step) -> Tensor:
+    def channels(self, seen: Observation) -> Tensor:
         """The feature pass."""
-        seen = observe(step, self.backbone.inputs)
         prompt = self.backbone.embed(seen)
         hidden = self._decoder(prompt.embeds, prompt.positions, use_cache=False).last_hidden_state[0]
-        return channels_of(prompt, hidden, self.backbone.has_grid)
+        return channels_of(prompt, hidden, self.backbone.has_grid).to(hidden.device)
 
-    def loss(self, step: Step, residual: Tensor) -> Tensor:
+    def loss(self, step: Step, seen: Observation, residual: Tensor) -> Tensor:
         target = torch.tensor(target_ids(self.backbone, step.gold.action), device=self.backbone.device)
-        embeds, positions = self._steered(step, residual)
+        embeds, positions = self._steered(seen, residual)
         embeds = torch.cat([embeds, self.backbone.embed_tokens(target[:-1])])
         hidden = self._decoder(embeds, extend(positions, len(target) - 1), use_cache=False).last_hidden_state[
             0
@@ -53,11 +64,11 @@ class Recipe:
             adapter.parameters(), settings.learning_rate, weight_decay=settings.weight_decay
         )
         order = np.random.default_rng([settings.seed, 0]).permutation(len(steps)).tolist()
-        losses = {}
+        losses, observations = {}, self.read_all(steps[row] for row in order)
         for start in range(0, len(order), settings.batch):
             batch = order[start : start + settings.batch]
             for row in batch:
-                loss = self.loss(steps[row], adapter(channels[row, None])[0][0])
+                loss = self.loss(steps[row], next(observations), adapter(channels[row, None])[0][0])
                 (loss / len(batch)).backward()
                 losses[row] = loss.item()
             torch.nn.utils.clip_grad_norm_(adapter.parameters(), settings.clipping)
@@ -67,20 +78,23 @@ class Recipe:
 
     @torch.no_grad()
     def predict(self, adapter: FocusAdapter, step: Step) -> str:
-        embeds, positions = self._steered(step, adapter(self.channels(step)[None])[0][0])
+        seen = self.read(step)
+        embeds, positions = self._steered(seen, adapter(self.channels(seen)[None])[0][0])
         output, ids = self._decoder(embeds, positions, use_cache=True), []
         while True:
             token = self.backbone.logits(output.last_hidden_state[0, -1:]).argmax(-1)
-            if token == self.backbone.stop_id or len(ids) == decode.MAX_TOKENS:
+            if (chosen := int(token)) == self.backbone.stop_id:
                 return self.backbone.read(ids)
-            ids.append(int(token))
+            ids.append(chosen)
+            if len(ids) == decode.MAX_TOKENS:
+                return self.backbone.read(ids)
             positions = extend(positions, 1)[..., -1:]
             output = self._decoder(
                 self.backbone.embed_tokens(token), positions, cache=output.cache, use_cache=True
             )
 
-    def _steered(self, step: Step, residual: Tensor) -> tuple[Tensor, Tensor]:
-        prompt, k = self.backbone.embed(observe(step, self.backbone.inputs)), len(residual)
+    def _steered(self, seen: Observation, residual: Tensor) -> tuple[Tensor, Tensor]:
+        prompt, k = self.backbone.embed(seen), len(residual)
         return torch.cat(
             [prompt.embeds[:-k], prompt.embeds[-k:] + residual.to(prompt.embeds)]
         ), prompt.positions

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +23,18 @@ from PIL import Image
 
 import focusgui
 import random_models
-from focusgui.backbones.base import Backbone, Modality
-from focusgui.backbones.compact import Compact
-from focusgui.backbones.kernels import linear
+from focusgui.backbones.base import Backbone
+from focusgui.backbones.kernels import speed_up
 from focusgui.backbones.qwen import QwenOmni
+from focusgui.checkup.conformance import checks
 from focusgui.core.episodes import Episode, Step, steps_of
 from focusgui.core.media import SAMPLE_RATE, Clip
+from focusgui.core.prompt import SYSTEM, user_text
 from focusgui.core.settings import Inputs, Training
 from focusgui.datasets import writer
 from focusgui.datasets.steps import observe
 from focusgui.engine import decode
 from focusgui.engine.attention import Prefill
-from focusgui.engine.suffix import target_ids
 from focusgui.training.loop import fit
 from recipe import Recipe
 
@@ -50,26 +51,32 @@ LARGE_QWEN = {
     "frame_pixels": 256 * 512,
     "frames": 10,
 }
-STEPS = 4  # in the large episode; OmniGUI's mean is 3.6
+STEPS = 4  # in an episode; OmniGUI's mean is 3.6
 
 
-def large_episode(folder: Path) -> list[Episode]:
-    """A sandbox task at a real phone's size, with sound and an ever-changing clip at each step."""
-    phone = next(p for seed in range(99) if len((p := focusgui.Sandbox(seed)).task.scenes) == STEPS)
-    speech = next(
-        s.sound for seed in range(99) for s in focusgui.Sandbox(seed).task.scenes if s.cue == "audio"
-    )
-    rng, steps = np.random.default_rng(0), []
-    while not phone.succeeded:
-        seen, gold = phone.observe(), phone.scene.gold
-        noise = (Image.fromarray(rng.integers(0, 256, (16, 8, 3), np.uint8)) for _ in range(24))
-        frames = tuple(Image.blend(seen.screenshot, tint.resize(gold.size), 0.3) for tint in noise)
-        sound = np.resize(speech, 3 * SAMPLE_RATE) * np.float32(rng.uniform(0.5, 1))
-        screenshot = seen.screenshot.resize((2 * gold.size[0], 2 * gold.size[1]))
-        gold = replace(gold, size=screenshot.size, box=gold.box and tuple(2 * edge for edge in gold.box))
-        steps.append((replace(seen, screenshot=screenshot, clip=Clip(frames), sound=sound), gold, None))
-        phone.act(phone.expert())
-    writer.write(folder, [writer.Demonstration("sandbox", "large", steps)])
+def write_episodes(folder: Path, wanted: int) -> list[Episode]:
+    """Sandbox tasks at a real phone's size, with sound and an ever-changing clip at each step."""
+    phones = (own for own in map(focusgui.Sandbox, count()) if len(own.task.scenes) == STEPS)
+    scenes = (scene for seed in count() for scene in focusgui.Sandbox(seed).task.scenes)
+    speech, rng = next(scene.sound for scene in scenes if scene.cue == "audio"), np.random.default_rng(0)
+
+    def tinted(screen: Image.Image, share: float) -> Image.Image:
+        tint = Image.fromarray(rng.integers(0, 256, (16, 8, 3), np.uint8))
+        return Image.blend(screen, tint.resize(screen.size, Image.Resampling.BILINEAR), share)
+
+    def demonstration(number: int, phone: focusgui.Sandbox) -> writer.Demonstration:
+        steps = []
+        while not phone.succeeded:
+            seen, gold = phone.observe(), phone.scene.gold
+            clip = Clip(tuple(tinted(seen.screenshot, 0.3) for _ in range(24)))
+            sound = np.resize(speech, 3 * SAMPLE_RATE) * np.float32(rng.uniform(0.5, 1))
+            screenshot = tinted(seen.screenshot, 0.1).resize((2 * gold.size[0], 2 * gold.size[1]))
+            gold = replace(gold, size=screenshot.size, box=gold.box and tuple(2 * edge for edge in gold.box))
+            steps.append((replace(seen, screenshot=screenshot, clip=clip, sound=sound), gold, None))
+            phone.act(phone.expert())
+        return writer.Demonstration("sandbox", str(number), steps)
+
+    writer.write(folder, map(demonstration, range(wanted), phones))
     return focusgui.load_episodes(folder)
 
 
@@ -107,31 +114,34 @@ def forget(backbone: Backbone) -> None:
         backbone.ears.recent.clear()
 
 
-def compare(theirs: Backbone, ours: Backbone, episodes: list[Episode], work: Path) -> dict[str, Any]:
-    """The row for one size. The recipe's epochs cost the same, so one is timed."""
-    clock, recipe, steps = Clock(), Recipe(theirs), steps_of(episodes)
-    unseen = [step for step in steps if step.index == 2][:3]  # each has a history screenshot
-    engine = focusgui.Engine(ours, focusgui.Store(work / "store"))
-    channels = clock("recipe features", lambda: torch.stack([recipe.channels(step) for step in steps]))
+def compare(backbone: Backbone, episodes: list[Episode], work: Path) -> dict[str, Any]:
+    """One run at one size. The recipe's epochs cost the same, so one is timed."""
+    clock, recipe, steps = Clock(), Recipe(backbone), steps_of(episodes)
+    unseen = [step for step in steps if step.index == 2]  # each has a history screenshot
+    engine = focusgui.Engine(backbone, focusgui.Store(work / "store"))
+    forget(backbone)
+    channels = clock(
+        "recipe features", lambda: torch.stack(list(map(recipe.channels, recipe.read_all(steps))))
+    )
     options = {"method": "paper", "paper_settings": True, "dev": [], "dropout": SETTINGS.dropout}
     agent = clock("train", lambda: focusgui.train(episodes, engine, **options))
     method, adapter = agent.method, agent.method.adapter
     losses = clock("recipe epoch", lambda: recipe.epoch(copy.deepcopy(adapter), steps, channels, SETTINGS))
     first_batch = list(losses)[: SETTINGS.batch]
     examples = method.examples(steps, method.survey(steps, method.channels))
-    [found] = examples.losses(first_batch)
+    [found] = examples.losses(next(examples.load([first_batch])))
     expected = clock("recipe predict", lambda: [recipe.predict(adapter, step) for step in unseen])
     outputs = clock("predict", partial(predict_cold, agent, unseen))
     clock("epoch", partial(fit, SETTINGS, None, adapter, examples, None))
     seconds = clock.seconds
     seconds["epoch"] /= SETTINGS.epochs
+    engine.store.clear()
     return {
         "loss_difference": max(abs(losses[i] - x) for i, x in zip(first_batch, found.tolist(), strict=True)),
         "same_outputs": outputs == expected,
         "train_speedup": (seconds["recipe features"] + 3 * seconds["recipe epoch"]) / seconds["train"],
         "epoch_speedup": seconds["recipe epoch"] / seconds["epoch"],
         "predict_speedup": seconds["recipe predict"] / seconds["predict"],
-        "stages": stages(engine, steps, seconds["epoch"]),
         "steps": len(steps),
         "predicted_steps": len(unseen),
         "outputs": expected,
@@ -149,63 +159,32 @@ def predict_cold(agent: focusgui.Agent, steps: list[Step]) -> list[str]:
     return outputs
 
 
-def stages(engine: focusgui.Engine, steps: list[Step], epoch_seconds: float) -> dict[str, Any]:
-    """Each stage's arithmetic per second, as a share of the machine's rate on one large product."""
-    backbone, clock, config = engine.backbone, Clock(), engine.backbone.decoder.config
-    square = torch.randn(2048, 2048, device=backbone.device, dtype=backbone.dtype)
-    linear(square, square)
-    clock("product", lambda: [linear(square, square).shape for _ in range(20)])
-    rate = 20 * 2 * 2048**3 / clock.seconds["product"]
-
-    def weights(module: torch.nn.Module) -> int:
-        return sum(layer.weight.numel() for layer in module.modules() if isinstance(layer, torch.nn.Linear))
-
-    seen = clock("media", lambda: observe(steps[2], backbone.inputs))
-    forget(backbone)
-    if backbone.ears and seen.sound is not None:
-        clock("whisper", lambda: backbone.ears.listen(seen.sound))
-    prompt = backbone.embed(seen)
-    clock("prefill", lambda: engine.prefill(prompt, Prefill()))
-    length, attention = len(prompt.ids), config.num_hidden_layers * config.hidden_size
-    tokens = sum(SETTINGS.positions + len(target_ids(backbone, step.gold.action)) - 1 for step in steps)
-    # Two operations a weight and token; attention adds four a pair of tokens, and causality halves that.
-    suffix = tokens * (
-        4 * (weights(backbone.decoder) + backbone.width * config.vocab_size) + 8 * attention * length
-    )
-    work = {"prefill": 2 * length * (weights(backbone.decoder) + attention * length), "suffix": suffix}
-    clock.seconds["suffix"] = epoch_seconds
-    if isinstance(backbone, Compact):
-        tower, vision = backbone.model.model.vision_model, backbone.model.config.vision_config
-        tile = backbone.tiles(seen.screenshot, backbone.inputs.screen_pixels)[2][0]
+def stages(backbone: Backbone, step: Step) -> dict[str, float]:
+    """Seconds for each stage of encoding one step: the least of three tries."""
+    engine, tries = focusgui.Engine(backbone), [Clock() for _ in range(3)]
+    for clock in tries:
         forget(backbone)
-        patches = (tile.width // vision.patch_size) ** 2
-        clock("tile", lambda: backbone.see(tile))
-        work["tile"] = patches * (
-            2 * weights(tower) + 4 * vision.num_hidden_layers * vision.hidden_size * patches
-        )
-    return {
-        "third_step_tokens": length,
-        "third_step_media_share": float((prompt.labels != Modality.TEXT).float().mean()),
-        "product_gflops": rate / 1e9,
-        "seconds": clock.seconds,
-        "share_of_product_rate": {name: count / clock.seconds[name] / rate for name, count in work.items()},
+        seen = clock("media", lambda: backbone.prepare(observe(step, backbone.inputs)))
+        prompt = clock("encoders", partial(backbone.embed, seen))
+        clock("prompt", partial(engine.prefill, prompt, Prefill()))
+    return {name: min(own.seconds[name] for own in tries) for name in clock.seconds} | {
+        "tokens": len(prompt.ids)
     }
 
 
-def backbones(model: str, size: str, precision: str) -> tuple[Backbone, Backbone]:
-    """The recipe's backbone and ours, with the same kernels and precision."""
+def stock_backbone(model: str, precision: str, steps: list[Step]) -> Backbone:
     if model == "compact":
-        inputs = Inputs(**LARGE) if size == "large" else Inputs()
-        return focusgui.load_backbone(model, inputs, precision), focusgui.load_backbone(
-            model, inputs, precision
-        )
-    inputs = Inputs(whisper=None, **(LARGE_QWEN if size == "large" else {}))
+        return focusgui.load_backbone(model, None, precision, stock=True)
+    texts = [SYSTEM, *(user_text(step.goal, step.index, step.history, "").text for step in steps)]
+    sizes = getattr(random_models, model.upper().replace("-", "_"))
+    torch.manual_seed(0)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        torch.set_default_dtype(getattr(torch, precision))
         qwen, processor = random_models.build_qwen_omni(
-            getattr(random_models, model.upper().replace("-", "_"))
+            sizes, texts + [s.gold.action.to_json() for s in steps]
         )
-    qwen.to(getattr(torch, precision))
-    return QwenOmni(model, qwen, processor, inputs, None), QwenOmni(model, qwen, processor, inputs, None)
+        torch.set_default_dtype(torch.float32)
+    return QwenOmni(model, qwen, processor, Inputs(whisper=None), None)
 
 
 def main() -> None:
@@ -217,31 +196,52 @@ def main() -> None:
     parser.add_argument(
         "--precision", choices=["float32", "bfloat16"], default="bfloat16" if cuda else "float32"
     )
-    parser.add_argument("--sizes", nargs="+", choices=["sandbox", "large"], default=["sandbox", "large"])
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--sizes", nargs="+", choices=["default", "large"], default=["default", "large"])
+    parser.add_argument("--episodes", type=int, default=8, help=f"each has {STEPS} steps and one prediction")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--json", type=Path, help="a file for every time and peak of memory")
     args = parser.parse_args()
-    decode.MAX_TOKENS = 32  # a whole action; barely trained or random models would ramble on
-    report: dict[str, Any] = {
-        "model": args.model,
-        "precision": args.precision,
-        "threads": torch.get_num_threads(),
-    }
-    for size in args.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            data = Path(folder, "data")
-            if size == "sandbox":
-                focusgui.write_sandbox(data, episodes=3)
-            episodes = large_episode(data) if size == "large" else focusgui.load_episodes(data)
-            report[size] = compare(*backbones(args.model, size, args.precision), episodes, Path(folder))
-    names = "train_speedup", "epoch_speedup", "predict_speedup"
-    if args.json:
-        print(json.dumps({name: report[args.sizes[-1]][name] for name in names} | report, indent=1))
-        return
-    print(f"{'':20}{'3 epochs':>10}{'an epoch':>10}{'predict':>10}{'loss gap':>10}  same outputs")
-    for size in args.sizes:
-        found = report[size]
-        speedups = "".join(f"{found[name]:9.1f}x" for name in names)
-        print(f"{size:20}{speedups}{found['loss_difference']:10.0e}  {found['same_outputs']}")
+    decode.MAX_TOKENS = 20  # a tap; barely trained or random models would ramble on
+    with tempfile.TemporaryDirectory() as folder:
+        episodes = write_episodes(Path(folder, "data"), args.episodes)
+        steps = steps_of(episodes)
+        backbone = stock_backbone(args.model, args.precision, steps)
+        large = backbone.inputs.model_copy(update=LARGE if args.model == "compact" else LARGE_QWEN)
+        budgets = {size: large if size == "large" else backbone.inputs for size in args.sizes}
+        report: dict[str, Any] = {size: {} for size in budgets}
+        for size, backbone.inputs in budgets.items():
+            report[size]["stock kernels"] = stages(backbone, steps[2])
+        for owner in filter(None, (backbone, backbone.ears)):
+            speed_up(owner.model)
+        print(f"{args.model}, {args.precision}, on {torch.cuda.get_device_name() if cuda else 'the CPU'}")
+        for name, check in checks(focusgui.Engine(backbone)):
+            print(f"{name}: {check()}", flush=True)
+        for size, backbone.inputs in budgets.items():
+            report[size]["our kernels"] = stages(backbone, steps[2])
+            if cuda:  # kernels are loaded and memory is claimed on first use
+                compare(backbone, episodes[:2], Path(folder))
+            report[size]["runs"] = [compare(backbone, episodes, Path(folder)) for _ in range(args.runs)]
+            summarise(size, report[size])
+            if args.json:
+                args.json.write_text(json.dumps(report, indent=1))
+
+
+def summarise(size: str, found: dict[str, Any]) -> None:
+    def spread(values: list[float]) -> str:
+        return f"{np.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
+
+    runs = found["runs"]
+    print(f"\n{size} budgets; the losses differ by at most {max(run['loss_difference'] for run in runs):.0e}")
+    for kernels in "stock kernels", "our kernels":
+        print(
+            f"  a step with {kernels}:",
+            ", ".join(f"{name} {own:.4g}" for name, own in found[kernels].items()),
+        )
+    for name in runs[0]["seconds"]:
+        peak = max(run["peak_gb"][name] for run in runs)
+        print(f"  {name}: {spread([run['seconds'][name] for run in runs])} s, {peak:.1f} GB")
+    for name in "train", "epoch", "predict":
+        print(f"  {name}: {spread([run[f'{name}_speedup'] for run in runs])} times as fast", flush=True)
 
 
 if __name__ == "__main__":

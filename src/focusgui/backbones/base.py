@@ -98,6 +98,9 @@ class Backbone(ABC):
         self.embed_tokens: nn.Embedding = model.get_input_embeddings()
         self.width: int = self.embed_tokens.embedding_dim
         self.device, self.dtype = self.embed_tokens.weight.device, self.embed_tokens.weight.dtype
+        # Whether the decoder can be a CUDA graph. Experts are routed on the host, and so are several GPUs.
+        whole = self.device.type == "cuda" and all(p.device == self.device for p in self.decoder.parameters())
+        self.replayable = whole and self.fast_kernels and not getattr(self.decoder.config, "num_experts", 0)
         self.precision = str(self.dtype).removeprefix("torch.")
         self.recent = LRUCache[object, Any](CAPACITY)
         self.opening, self.closing = self.template(inputs.system)
@@ -137,6 +140,10 @@ class Backbone(ABC):
     @abstractmethod
     def template(self, system: str) -> tuple[str, str]:
         """The chat template's text before and after the user's content."""
+
+    def prepare(self, seen: Observation) -> Observation:
+        """The part of `embed_media` that needs no model, done ahead. Any thread may call it."""
+        return seen
 
     @abstractmethod
     def embed_media(self, observation: Observation) -> Media:

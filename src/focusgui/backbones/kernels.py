@@ -1,6 +1,7 @@
-"""oneDNN kernels for x86 CPUs, with the results of the stock ones to rounding.
+"""Faster kernels, with the results of the stock ones to rounding.
 
-PyTorch sends float32 products and fused attention to MKL, which runs at half speed on AMD processors.
+On x86 they are oneDNN's. PyTorch sends float32 products and fused attention to MKL, which runs at half speed
+on AMD processors. On a GPU, Qwen's towers attend in all their windows at once, and not one by one.
 """
 
 from functools import partial
@@ -9,11 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.attention.varlen import varlen_attn
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 ATTENTION = "focusgui_encoder"
+WINDOWS = "focusgui_flash"  # transformers hands over all windows if the name says "flash"
 LONG = 512  # tokens from which head-by-head attention beats the fused kernel
 
 
@@ -54,9 +57,26 @@ def _attention(
     return torch.stack([linear(linear(q, k).softmax(-1), v) for q, k, v in heads], dim=1)[None], None
 
 
+def _windows(_module: nn.Module, query: Tensor, key: Tensor, value: Tensor, **options: Any) -> Any:
+    edges, longest = options["cu_seq_lens_q"].to(query.device, torch.int32), int(options["max_length_q"])
+    q, k, v = (own[0].transpose(0, 1) for own in (query, key, value))
+    return varlen_attn(q, k, v, edges, edges, longest, longest, scale=options["scaling"]), None
+
+
+def _has_flash(weight: Tensor) -> bool:
+    return (
+        weight.is_cuda
+        and weight.dtype == torch.bfloat16
+        and torch.cuda.get_device_capability(weight.device) >= (8, 0)
+    )
+
+
 def speed_up(model: Any) -> None:
-    """Switch a frozen model on an x86 CPU to these kernels."""
-    if not all(on_x86(parameter) for parameter in model.parameters()):
+    """Switch a frozen model to those of these kernels that suit its device."""
+    if model.config.model_type.startswith("qwen") and all(map(_has_flash, model.parameters())):
+        AttentionInterface.register(WINDOWS, _windows)
+        model.config.vision_config._attn_implementation = WINDOWS
+    if not all(map(on_x86, model.parameters())):
         return
     AttentionInterface.register(ATTENTION, _attention)
     AttentionMaskInterface.register(ATTENTION, sdpa_mask)

@@ -1,19 +1,34 @@
 """Qwen's vision-language models, and the Thinkers of its omni-modal ones."""
 
-from typing import Any
+import hashlib
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import transformers as hf
+from cachetools import cachedmethod
 from torch import Tensor
 
 from focusgui.backbones.base import Backbone, Media, Modality, chatml, continued
-from focusgui.backbones.recent import remembered
 from focusgui.core.media import latest, within
 from focusgui.core.observation import Observation
 from focusgui.core.prompt import HISTORY_LABEL
 
 MIN_PIXELS = 64 * 64
+
+
+class Picture(NamedTuple):
+    digest: bytes
+    pixels: Tensor  # (patches, values)
+    shape: Tensor  # (3,) in patches: time, rows and columns
+
+
+@dataclass(frozen=True)
+class Prepared(Observation):
+    batch: dict[str, Any] = field(default_factory=dict)  # the processor's tensors, but for the pictures
+    pictures: tuple[Picture, ...] = ()
 
 
 class QwenVL(Backbone):
@@ -30,7 +45,8 @@ class QwenVL(Backbone):
         if seen.history_screenshot is not None:
             text += HISTORY_LABEL + self.tag.format(processor.image_token)
             # One call takes one size limit, so the smaller budget is applied beforehand.
-            images.append(within(seen.history_screenshot, inputs.history_pixels))
+            earlier, smaller = seen.history_screenshot, inputs.history_pixels < inputs.screen_pixels
+            images.append(within(earlier, inputs.history_pixels) if smaller else earlier)
         if seen.clip is not None:
             frames, rate = seen.clip.last(inputs.seconds).sample(inputs.frames)
             frames += frames[-1:] * (len(frames) % 2)  # the tower takes them in pairs
@@ -47,9 +63,20 @@ class QwenVL(Backbone):
             return_tensors="pt",
             **options,
         )
-        if "input_features" in batch:
-            batch["input_features"] = batch["input_features"].to(self.dtype)
-        return dict(batch.to(self.device))
+        media = "pixel_values", "pixel_values_videos", "input_features"
+        return {name: own.to(self.dtype) if name in media else own for name, own in batch.items()}
+
+    def prepare(self, seen: Observation) -> Prepared:
+        if isinstance(seen, Prepared):
+            return seen
+        batch = self.process(seen)
+        shapes = batch["image_grid_thw"]
+        pairs = zip(batch.pop("pixel_values").split(shapes.prod(-1).tolist()), shapes, strict=True)
+        pictures = tuple(Picture(_digest(*pair), *pair) for pair in pairs)
+        return Prepared(**vars(seen), batch=batch, pictures=pictures)
+
+    def _placed(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return dict(hf.BatchFeature(batch).to(self.device))
 
     def video_options(self, count: int, rate: float) -> dict[str, Any]:
         """Left unsaid, the rate is guessed and the size is the processor's own."""
@@ -57,14 +84,13 @@ class QwenVL(Backbone):
         return {"size": _area(self.inputs.frame_pixels), "video_metadata": [metadata]}
 
     def own_forward(self, seen: Observation, following: Tensor) -> Any:
-        return self.model(**continued(self.process(seen), following))
+        return self.model(**continued(self._placed(self.process(seen)), following))
 
     def embed_media(self, observation: Observation) -> Media:
-        batch, config = self.process(observation), self.model.config
-        ids, shapes = batch["input_ids"][0], batch["image_grid_thw"]
+        prepared, config = self.prepare(observation), self.model.config
+        batch = self._placed(prepared.batch)
         # Each picture goes through the tower alone, so that a recent one's features can be reused.
-        pairs = zip(batch.pop("pixel_values").split(shapes.prod(-1).tolist()), shapes, strict=True)
-        seen = [self._see(pixels.cpu(), shape.cpu()) for pixels, shape in pairs]
+        ids, seen = batch["input_ids"][0], list(map(self._see, prepared.pictures))
         encoded = {"image": _joined(seen)}
         if "pixel_values_videos" in batch:
             video = batch.pop("pixel_values_videos"), batch["video_grid_thw"]
@@ -76,12 +102,14 @@ class QwenVL(Backbone):
         # Both screenshots share one placeholder; the current one is the later run.
         slots, count = (ids == config.image_token_id).nonzero()[:, 0], len(seen[-1].pooler_output[0])
         labels[slots[:-count]], labels[slots[-count:]] = Modality.HISTORY, Modality.SCREEN
-        grid = slots[-count:].view(int(shapes[-1, 1]) // config.vision_config.spatial_merge_size, -1)
+        grid = slots[-count:].view(
+            int(prepared.pictures[-1].shape[1]) // config.vision_config.spatial_merge_size, -1
+        )
         return self.intercept(lambda: self.model(**batch, mm_encoder_outputs=encoded), ids, labels, grid)
 
-    @remembered
-    def _see(self, pixels: Tensor, shape: Tensor) -> Any:
-        on_device = pixels.to(self.device), shape[None].to(self.device)
+    @cachedmethod(attrgetter("recent"), lambda _, picture: picture.digest)
+    def _see(self, picture: Picture) -> Any:
+        on_device = picture.pixels.to(self.device), picture.shape[None].to(self.device)
         output = self.model.model.get_image_features(*on_device, return_dict=True)
         output.last_hidden_state = output.last_hidden_state[:0].clone()  # large, and of no further use
         return output
@@ -107,6 +135,12 @@ class Qwen3Omni(QwenOmni):
     model_class = hf.Qwen3OmniMoeThinkerForConditionalGeneration
     processor_class = hf.Qwen3OmniMoeProcessor
     tag = QwenVL.tag
+
+
+def _digest(*tensors: Tensor) -> bytes:
+    return b"".join(
+        hashlib.sha256(own.contiguous().view(torch.uint8).numpy().data).digest() for own in tensors
+    )
 
 
 def _joined(outputs: list[Any]) -> Any:

@@ -68,11 +68,8 @@ class Source:
 
 
 def dtype_for(precision: Precision) -> torch.dtype:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    """A CPU that emulates bfloat16 is slower in it. So is an old GPU, but float32 would not fit on one."""
     if precision != "auto":
         return getattr(torch, precision)
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native else torch.float32
+    halved = torch.cuda.is_available() or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if halved else torch.float32

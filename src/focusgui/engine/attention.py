@@ -4,9 +4,8 @@ Each call to the decoder carries a plan that says what its tokens attend to. The
 stays stock, and builds neither a mask nor a cache.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +21,11 @@ class Past:
 
     keys: Tensor | list[Tensor]
     values: Tensor | list[Tensor]
+
+
+class Plan(Protocol):
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """All are (heads, tokens, head width)."""
 
 
 @dataclass
@@ -56,47 +60,6 @@ class Prefill:
         return [torch.stack([layer.to(self.keys[0].device) for layer in layers]) for layers in kept]
 
 
-class Suffixes:
-    """Short continuations of several prompts, packed end to end with no padding.
-
-    A token attends to the opening that all prompts share, to its own prompt's prefix, and to its own
-    suffix so far. Each prefix is scored apart, so it is never copied, repeated per head or given a gradient.
-    """
-
-    def __init__(self, shared: Past, prefixes: Sequence[Past]) -> None:
-        self.prefixes = prefixes
-        self.keys, self.values = list(shared.keys), list(shared.values)  # grow by each call's tokens
-        self.owners = torch.full((shared.keys[0].shape[1],), -1)
-
-    def feed(self, counts: dict[int, int]) -> None:
-        """Say how many tokens the next call holds for each prompt."""
-        self.counts = counts
-        fresh = torch.tensor([prompt for prompt, count in counts.items() for _ in range(count)])
-        self.owners = torch.cat([self.owners, fresh])
-        order = torch.arange(len(self.owners))
-        own = (self.owners == fresh[:, None]) & (order <= order[-len(fresh) :, None])
-        self.mask = torch.where(own | (self.owners < 0), 0, -torch.inf).to(self.keys[0])
-
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        key = self.keys[layer] = torch.cat([self.keys[layer], key], dim=1)
-        value = self.values[layer] = torch.cat([self.values[layer], value], dim=1)
-        heads, tokens, width = query.shape
-        group = heads // len(key)
-        # (KV heads, tokens x group, width), so that each prompt's queries are one run of rows.
-        query = (query * scale).unflatten(0, (-1, group)).transpose(1, 2).flatten(1, 2)
-        near = ((query @ key.mT).unflatten(1, (tokens, group)) + self.mask[:, None].to(key)).flatten(1, 2)
-        rows = [count * group for count in self.counts.values()]
-        near_weights, far_outputs = [], []
-        for prompt, own, scores in zip(self.counts, query.split(rows, 1), near.split(rows, 1), strict=True):
-            past = self.prefixes[prompt]
-            far = own @ past.keys[layer].to(key).mT
-            weights = torch.cat([scores, far], -1).softmax(-1).split([key.shape[1], far.shape[-1]], -1)
-            near_weights.append(weights[0])
-            far_outputs.append(weights[1] @ past.values[layer].to(key))
-        output = torch.cat(near_weights, 1) @ value + torch.cat(far_outputs, 1)
-        return output.unflatten(1, (tokens, group)).transpose(1, 2).reshape(heads, tokens, width)
-
-
 def _attention(module: nn.Module, q: Tensor, k: Tensor, v: Tensor, _mask: None, **options: Any) -> Any:
     output = options["plan"].attend(module.layer_idx, q[0], k[0], v[0], options["scaling"])
     return output.transpose(0, 1)[None], None
@@ -106,13 +69,11 @@ def deep_options(deep: Tensor | None, length: int) -> dict[str, Any]:
     """The decoder's arguments for `Media.deep`, which may end before the tokens do."""
     if deep is None or not len(deep):
         return {}
-    layers = list(F.pad(deep, (0, 0, 0, length - deep.shape[1])))
-    return {"deepstack_visual_embeds": layers, "visual_pos_masks": torch.ones(1, length, dtype=torch.bool)}
+    layers, everywhere = list(F.pad(deep, (0, 0, 0, length - deep.shape[1]))), deep.new_ones(1, length).bool()
+    return {"deepstack_visual_embeds": layers, "visual_pos_masks": everywhere}
 
 
-def run(
-    decoder: Any, embeds: Tensor, positions: Tensor, plan: Prefill | Suffixes, deep: Tensor | None = None
-) -> Tensor:
+def run(decoder: Any, embeds: Tensor, positions: Tensor, plan: Plan, deep: Tensor | None = None) -> Tensor:
     """Last hidden states (T, d) of embeddings (T, d) at positions (T,) or (3, T)."""
     AttentionInterface.register(NAME, _attention)
     stock, decoder.config._attn_implementation = decoder.config._attn_implementation, NAME

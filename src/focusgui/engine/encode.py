@@ -1,7 +1,8 @@
 """Steps encoded once: from the store where it has them, and else by the backbone."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.metadata import version
 
 from torch import Tensor
@@ -16,13 +17,14 @@ from focusgui.core.errors import FocusError
 from focusgui.core.observation import Observation
 from focusgui.core.settings import Inputs
 from focusgui.datasets.steps import content, observe
+from focusgui.engine.cuda import download, uploaded
 from focusgui.engine.encoder import ENCODING, Encoded, Encoder
 from focusgui.engine.exactness import require_exact
 from focusgui.engine.sensing import Senses
 from focusgui.engine.store import Store
-from focusgui.system.threads import ahead
+from focusgui.system.threads import ahead, behind
 
-READ_AHEAD = 4  # steps whose media are decoded while the model works
+HELPERS = 8  # threads that read for a GPU, and as many that write; a CPU needs its cores for the model
 
 
 class Engine(Encoder):
@@ -44,19 +46,32 @@ class Engine(Encoder):
         self.passes += 1
         return self.one_pass(observation)
 
-    def encoded(self, steps: Iterable[Step]) -> Iterator[Encoded]:
-        """What `encode` gives for recorded steps."""
-        for step, key, found in ahead(self._read, steps, READ_AHEAD):
-            if isinstance(found, Observation):
-                try:
-                    self.store.put(key, found := self.encode(found).tensors())
-                except FocusError as error:
-                    raise FocusError(f"{step}: {error}") from error
-            yield Encoded.from_tensors(found)
+    def encoded(self, steps: Iterable[Step], continued: bool = False) -> Iterator[Encoded]:
+        """What `encode` gives for recorded steps. With `continued`, their prefixes go to the GPU."""
+        threads = helpers(self.backbone)
+        with behind(threads) as start:
+            for step, key, found in ahead(partial(self._read, continued), steps, 3 + threads, threads):
+                if isinstance(found, Observation):
+                    try:
+                        found = self.encode(found).tensors()
+                    except FocusError as error:
+                        raise FocusError(f"{step}: {error}") from error
+                    start(partial(self._write, key, download(found, self.backbone.device)))
+                yield Encoded.from_tensors(found)
 
-    def _read(self, step: Step) -> tuple[Step, str, dict[str, Tensor] | Observation]:
+    def _read(self, continued: bool, step: Step) -> tuple[Step, str, dict[str, Tensor] | Observation]:
         key = hashlib.sha256(f"{self._stamp} {content(step)}".encode()).hexdigest()
-        return step, key, self.store.get(key) or observe(step, self.backbone.inputs)
+        if (found := self.store.get(key)) is None:
+            return step, key, self.backbone.prepare(observe(step, self.backbone.inputs))
+        needed = ("keys", "values") if continued else ()
+        return step, key, found | {name: uploaded(found[name], self.backbone.device) for name in needed}
+
+    def _write(self, key: str, tensors: Callable[[], dict[str, Tensor]]) -> None:
+        self.store.put(key, tensors())
+
+
+def helpers(backbone: Backbone) -> int:
+    return 1 if backbone.device.type == "cpu" else HELPERS
 
 
 def open_engine(

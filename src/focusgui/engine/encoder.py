@@ -1,7 +1,6 @@
 """The one pass of the frozen backbone that each step gets."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from focusgui.core.observation import Observation
 from focusgui.core.prompt import Words, user_text
 from focusgui.engine.attention import Past, Prefill, run
 
-ENCODING = 4  # raise it with any change to what the pass keeps, so that no stored step is stale
+ENCODING = 5  # raise it with any change to what the pass keeps, so that no stored step is stale
 
 
 @dataclass(frozen=True)
@@ -31,16 +30,18 @@ class Encoded(Prompt):
         counts = {kind.name.lower(): int((self.labels == kind).sum()) for kind in Modality}
         return counts if self.sound_states is None else counts | {"audio": len(self.sound_states)}
 
-    def gaze(self, shared: Past, rows: Tensor) -> Iterator[Tensor]:
-        """Each layer's log attention (heads, rows, cells) from some rows of `queries` to the screenshot."""
-        later = torch.arange(len(self.ids)) > self.text_start + rows[:, None]
-        for opening, keys, queries in zip(shared.keys, self.keys, self.queries[:, :, rows], strict=True):
-            keys = torch.cat([opening, keys.to(opening)], 1).float()
-            scores = (queries.to(keys).reshape(len(keys), -1, keys.shape[-1]) @ keys.mT).view(
-                -1, *later.shape
+    def gaze(self, shared: Past, rows: Tensor) -> Tensor:
+        """The log attention (layers, heads, rows, cells) from some rows of `queries` to the screenshot."""
+        device, layers = shared.keys[0].device, []
+        later = (torch.arange(len(self.ids)) > self.text_start + rows[:, None]).to(device)
+        cells, asked = self.grid.flatten().to(device), self.queries[:, :, rows].to(device)
+        for opening, keys, queries in zip(shared.keys, self.keys.to(device), asked, strict=True):
+            keys = torch.cat([opening.to(device), keys], 1).float()
+            scores = queries.float().reshape(len(keys), -1, keys.shape[-1]) @ keys.mT
+            layers.append(
+                scores.view(-1, *later.shape).masked_fill_(later, -torch.inf).log_softmax(-1)[..., cells]
             )
-            scores = scores.masked_fill_(later.to(keys.device), -torch.inf).log_softmax(-1)
-            yield scores[..., self.grid.flatten().to(keys.device)].cpu()
+        return torch.stack(layers).cpu()
 
     def tensors(self) -> dict[str, Tensor]:
         text = json.dumps([self.words, self.text_start, self.offsets]).encode()

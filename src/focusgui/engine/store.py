@@ -63,34 +63,33 @@ class Store:
         return tensors
 
     def put(self, key: str, tensors: "dict[str, Tensor]") -> None:
-        with self._lock:
-            self._put(key, tensors)
-
-    def _put(self, key: str, tensors: "dict[str, Tensor]") -> None:
+        """Several threads may write at once."""
         import torch
         from safetensors import SafetensorError
         from safetensors.torch import save_file
 
         size = sum(tensor.nbytes + 128 for tensor in tensors.values())  # with its line of the header
         tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        if size <= self.memory_left:
-            self.memory[key] = tensors
-            self.memory_left -= size
-        if self._make_room(size):
-            scratch = self.folder / (uuid.uuid4().hex + SUFFIX)
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # entries reveal the screens
-                if shutil.disk_usage(self.folder).free < size + RESERVE:
-                    raise OSError("the disk is nearly full")
-                save_file(tensors | {CHECKSUM: torch.tensor([_checksum(tensors)])}, scratch)
-                scratch.replace(self.folder / (key + SUFFIX))
-                self.disk_left -= size
-                self.verified.add(key)
-            except (OSError, SafetensorError) as error:
-                note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
-                self.disk_budget = self.disk_left = 0
-                with suppress(OSError):
-                    scratch.unlink()
+        with self._lock:
+            if size <= self.memory_left:
+                self.memory[key] = tensors
+                self.memory_left -= size
+            if not self._make_room(size):
+                return
+            self.disk_left -= size
+        scratch = self.folder / (uuid.uuid4().hex + SUFFIX)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)  # entries reveal the screens
+            if shutil.disk_usage(self.folder).free < size + RESERVE:
+                raise OSError("the disk is nearly full")
+            save_file(tensors | {CHECKSUM: torch.tensor([_checksum(tensors)])}, scratch)
+            scratch.replace(self.folder / (key + SUFFIX))
+            self.verified.add(key)
+        except (OSError, SafetensorError) as error:
+            note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
+            self.disk_budget = self.disk_left = 0
+            with suppress(OSError):
+                scratch.unlink()
 
     def _make_room(self, size: int) -> bool:
         """Evict only what this job has not used: epochs go round, so plain LRU would never hit."""

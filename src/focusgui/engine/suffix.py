@@ -1,6 +1,7 @@
 """The only part of a prompt that the residual can change: its last K positions and the action."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -9,8 +10,9 @@ from torch.nn import functional as F
 
 from focusgui.backbones.base import Backbone, extend
 from focusgui.core.actions import Action
-from focusgui.engine.attention import Past, Suffixes, run
+from focusgui.engine.attention import Past
 from focusgui.engine.encoder import Encoded
+from focusgui.engine.prefixes import continuing
 
 
 class Prompts(NamedTuple):
@@ -34,27 +36,23 @@ class Continuation:
     def __init__(self, prompts: Prompts) -> None:
         backbone, shared, steps, residuals, additive = prompts
         self.backbone, device, k = backbone, backbone.device, residuals.shape[1]
-        prefixes = [Past(s.keys[:, :, :-k].to(device), s.values[:, :, :-k].to(device)) for s in steps]
-        self.plan = Suffixes(shared, prefixes)
+        prefixes = [Past(step.keys[:, :, :-k], step.values[:, :, :-k]) for step in steps]
+        self.plan = continuing(backbone, shared, prefixes)
         tails = torch.stack([step.embeds[-k:].to(device) for step in steps])
-        self.unfed = list(additive * tails + residuals.to(tails))
-        self.positions = [step.positions[..., -k:].to(device) for step in steps]
+        self.unfed = dict(enumerate(additive * tails + residuals.to(tails)))
+        self.positions = [step.positions[..., -k:].cpu() for step in steps]
 
     def feed(self, tokens: dict[int, list[int]]) -> list[Tensor]:
         """Append tokens to some of the prompts, and return the hidden states of all that is new in each."""
-        embeds, positions = [], []
-        for row, ids in tokens.items():
-            fresh = self.backbone.embed_tokens(
-                torch.tensor(ids, dtype=torch.long, device=self.backbone.device)
-            )
-            embeds.append(torch.cat([self.unfed[row], fresh]))
-            self.unfed[row], self.positions[row] = fresh[:0], extend(self.positions[row], len(ids))
-            positions.append(self.positions[row][..., -len(embeds[-1]) :])
-        counts = [len(piece) for piece in embeds]
-        self.plan.feed(dict(zip(tokens, counts, strict=True)))
-        return list(
-            run(self.backbone.decoder, torch.cat(embeds), torch.cat(positions, -1), self.plan).split(counts)
-        )
+        device, embeds, positions, counts = self.backbone.device, list[Tensor](), [], {}
+        written = self.backbone.embed_tokens(torch.tensor(list(chain(*tokens.values()))).long().to(device))
+        for row, fresh in zip(tokens, written.split(list(map(len, tokens.values()))), strict=True):
+            pieces = [self.unfed.pop(row), fresh] if row in self.unfed else [fresh]
+            counts[row], self.positions[row] = sum(map(len, pieces)), extend(self.positions[row], len(fresh))
+            embeds += pieces
+            positions.append(self.positions[row][..., -counts[row] :])
+        states = self.plan.feed(counts, torch.cat(embeds), torch.cat(positions, -1).to(device))
+        return list(states.split(list(counts.values())))
 
 
 def target_ids(backbone: Backbone, action: Action) -> list[int]:
@@ -63,8 +61,6 @@ def target_ids(backbone: Backbone, action: Action) -> list[int]:
 
 def action_losses(backbone: Backbone, states: Sequence[Tensor], targets: Sequence[list[int]]) -> Tensor:
     """Each step's mean cross-entropy over its action and the end token, (B,)."""
-    logits = backbone.logits(torch.cat(list(states))).split([len(target) for target in targets])
-    pairs = zip(logits, targets, strict=True)
-    return torch.stack(
-        [F.cross_entropy(own, torch.tensor(target, device=own.device)) for own, target in pairs]
-    )
+    wanted = torch.tensor(list(chain(*targets)), device=backbone.device)
+    losses = F.cross_entropy(backbone.logits(torch.cat(list(states))), wanted, reduction="none")
+    return torch.stack([own.mean() for own in losses.split(list(map(len, targets)))])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor, nn
 
@@ -14,15 +14,14 @@ from focusgui.engine.encode import Engine
 from focusgui.system import processes
 from focusgui.system.progress import track
 
-T = TypeVar("T")
-Read = TypeVar("Read")
-
 
 class Examples(NamedTuple):
     size: int
     # For a batch of rows: the losses of those in `processes.mine(size)`, in pieces that each fit in memory.
-    losses: Callable[[Sequence[int]], Iterator[Tensor]]
+    losses: Callable[[Any], Iterator[Tensor]]
     lengths: Sequence[int] = ()  # if given, a batch has examples of like length
+    # Turns the coming batches into what `losses` takes, so that one can be read while another is trained on.
+    load: Callable[[Sequence[Sequence[int]]], Iterator[Any]] = iter
 
 
 class Optimise(Protocol):
@@ -36,7 +35,7 @@ class Optimise(Protocol):
     ) -> list[float]: ...
 
 
-class Method(nn.Module, ABC, Generic[Read]):
+class Method[Read](nn.Module, ABC):
     """Its `state_dict` is the adapter that is saved. `Read` is what it makes of one step."""
 
     defaults: Mapping[str, object] = {}  # the training settings that suit it on small datasets
@@ -53,7 +52,7 @@ class Method(nn.Module, ABC, Generic[Read]):
         given = {name: value for name, value in changes.items() if value is not None}
         return checked(Training, {"method": method, **({} if paper_settings else cls.defaults), **given})
 
-    def survey(self, steps: Sequence[Step], keep: Callable[[Read], T]) -> list[T]:
+    def survey[T](self, steps: Sequence[Step], keep: Callable[[Read], T]) -> list[T]:
         """Fill the store with this process's steps, and return the small part that is kept of everyone's."""
         own = processes.share(steps)
         return processes.gather(list(map(keep, track(self.recorded(own), "Encoding", len(own)))))

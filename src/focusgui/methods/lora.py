@@ -20,8 +20,7 @@ from focusgui.engine.encode import Engine
 from focusgui.engine.encoder import Encoded
 from focusgui.engine.suffix import action_losses
 from focusgui.methods.base import Examples, Optimise
-from focusgui.methods.steered import Steered, Steering
-from focusgui.system import processes
+from focusgui.methods.steered import Batch, Steered, Steering
 
 RANK = 8
 
@@ -60,13 +59,15 @@ class Lora(Steered):
             self._install(self._stock)
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
-        trained, held = (Examples(len(own), partial(self._losses, own)) for own in (steps, dev))
+        trained, held = (
+            Examples(len(own), partial(self._losses, own), load=partial(self.load, own, continued=False))
+            for own in (steps, dev)
+        )
         return optimise(self.adapter, trained, held)
 
-    def _losses(self, steps: Sequence[Step], batch: Sequence[int]) -> Iterator[Tensor]:
-        own = [steps[row] for row in batch if row in processes.mine(len(steps))]
-        for step, encoded in zip(own, self.engine.encoded(own), strict=True):
-            target = self.target(step.gold)
+    def _losses(self, steps: Sequence[Step], batch: Batch) -> Iterator[Tensor]:
+        for row, encoded in batch[1].items():
+            target = self.target(steps[row].gold)
             with self.applied():
                 states = self._run(encoded, target[:-1], Prefill())
             yield action_losses(self.backbone, [states[-len(target) :]], [target])
@@ -75,7 +76,7 @@ class Lora(Steered):
         device = self.backbone.device
         action = self.backbone.embed_tokens(torch.tensor(following, dtype=torch.long, device=device))
         embeds, positions = torch.cat([step.embeds.to(device), action]), extend(step.positions, len(action))
-        return run(self.backbone.decoder, embeds, positions.to(device), plan, step.deep)
+        return run(self.backbone.decoder, embeds, positions.to(device), plan, step.deep.to(device))
 
     @contextmanager
     def steered(self, steps: Sequence[Encoded]) -> Iterator[Steering]:

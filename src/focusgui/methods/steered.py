@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 
 from focusgui.core.actions import TYPES, ActionType
+from focusgui.core.dialects import CELL, Dialect
 from focusgui.core.episodes import Gold, Step
 from focusgui.core.errors import FocusError
 from focusgui.core.observation import Observation
@@ -18,7 +19,9 @@ from focusgui.engine.encoder import Encoded
 from focusgui.engine.schema import Schema
 from focusgui.engine.suffix import Prompts, action_losses, target_ids
 from focusgui.methods.base import Method, Optimise
+from focusgui.system import processes
 
+Batch = tuple[Sequence[int], dict[int, Encoded]]  # all of its rows, and the steps of those of this process
 Steering = tuple[Prompts, Sequence[dict[str, float] | None]]  # with each step's channel priorities
 
 
@@ -37,7 +40,15 @@ class Steered(Method[Encoded]):
         return self.engine.encode(seen)
 
     def recorded(self, steps: Sequence[Step]) -> Iterator[Encoded]:
-        return self.engine.encoded(steps)
+        return self.engine.encoded(steps, continued=True)
+
+    def load(
+        self, steps: Sequence[Step], batches: Sequence[Sequence[int]], continued: bool
+    ) -> Iterator[Batch]:
+        own = [[row for row in batch if row in processes.mine(len(steps))] for batch in batches]
+        encoded = self.engine.encoded((steps[row] for rows in own for row in rows), continued)
+        for batch, rows in zip(batches, own, strict=True):
+            yield batch, {row: next(encoded) for row in rows}
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
         return []
@@ -73,3 +84,19 @@ class Steered(Method[Encoded]):
         with self.steered(steps) as (prompts, _):
             losses = action_losses(self.backbone, prompts.states_before(targets), targets)
         return (-losses * len(targets[0])).tolist()
+
+
+class Translated(Steered):
+    """A frozen model that answers in a dialect of its own."""
+
+    def __init__(self, engine: Engine, dialect: Dialect) -> None:
+        super().__init__(engine, Training())
+        self.dialect = dialect
+
+    def choose(self, prompts: Prompts) -> list[Decision]:
+        writers = {row: write_freely(self.backbone, patient=True) for row in range(len(prompts.steps))}
+        outputs, sizes = decode(prompts, writers), (step.grid.shape for step in prompts.steps)
+        return [
+            Decision(self.dialect.translate(outputs[row], (CELL * columns, CELL * rows)))
+            for row, (rows, columns) in enumerate(sizes)
+        ]

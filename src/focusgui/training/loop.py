@@ -21,8 +21,9 @@ SAVE_EVERY = 20  # seconds
 @torch.no_grad()
 def mean_loss(examples: Examples, size: int) -> float:
     own = processes.mine(examples.size)
-    batches = track([own[i : i + size] for i in range(0, len(own), size)], "Dev loss")
-    total = sum(float(part.sum()) for batch in batches for part in examples.losses(batch))
+    batches = [own[i : i + size] for i in range(0, len(own), size)]
+    loaded = track(examples.load(batches), "Dev loss", len(batches))
+    total = sum(float(part.sum()) for batch in loaded for part in examples.losses(batch))
     return float(processes.total(torch.tensor(float(total)))) / examples.size
 
 
@@ -59,6 +60,7 @@ def fit(
     while not at.over:
         epoch, first = divmod(at.updates, per_epoch)
         batches = _batches(train, settings.batch, np.random.default_rng([settings.seed, epoch]))
+        loaded = train.load(batches[first:])
         adapter.train()
         for update in track(
             range(first, per_epoch), f"{stage.capitalize()}, epoch {epoch + 1} of {settings.epochs}"
@@ -72,9 +74,8 @@ def fit(
             if settings.decay:
                 done = max(at.updates / total, at.seconds / limit)
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done)
-            batch = batches[update]
-            for losses in train.losses(batch):
-                (losses.sum() / len(batch)).backward()
+            for losses in train.losses(next(loaded)):
+                (losses.sum() / len(batches[update])).backward()
             processes.sum_gradients(parameters)
             if not torch.nn.utils.clip_grad_norm_(parameters, settings.clipping).isfinite():
                 raise FocusError("training diverged; lower the learning rate")

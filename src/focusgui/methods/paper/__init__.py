@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +21,7 @@ from focusgui.methods.paper.adapter import (
     UniformAdapter,
 )
 from focusgui.methods.paper.channels import CHANNELS, channels_of
-from focusgui.methods.steered import Steered, Steering
-from focusgui.system import processes
+from focusgui.methods.steered import Batch, Steered, Steering
 
 _CONTROLS = {"uniform": UniformAdapter, "static": StaticAdapter, "concat": ConcatAdapter}
 
@@ -31,7 +31,7 @@ class Paper(Steered):
 
     def __init__(self, engine: Engine, settings: Training) -> None:
         super().__init__(engine, settings)
-        self.adapter = self.new_adapter(settings)
+        self.adapter = self.new_adapter(settings).to(self.backbone.device)
 
     def new_adapter(self, settings: Training) -> nn.Module:
         kind, without = _CONTROLS.get(settings.method, FocusAdapter), set[str](settings.without)
@@ -45,11 +45,12 @@ class Paper(Steered):
 
     @contextmanager
     def steered(self, steps: Sequence[Encoded]) -> Iterator[Steering]:
-        residuals, a = self.adapter(torch.stack(list(map(self.channels, steps))))
-        named = [
-            None if a is None else dict(zip(CHANNELS, a[row].tolist(), strict=True))
-            for row in range(len(steps))
-        ]
+        residuals, a = self.adapter(torch.stack(list(map(self.channels, steps))).to(self.backbone.device))
+        named = (
+            [None] * len(steps)
+            if a is None
+            else [dict(zip(CHANNELS, row, strict=True)) for row in a.tolist()]
+        )
         yield Prompts(self.backbone, self.engine.shared, steps, residuals, self.settings.additive), named
 
     def fit(self, steps: Sequence[Step], dev: Sequence[Step], optimise: Optimise) -> list[float]:
@@ -61,19 +62,18 @@ class Paper(Steered):
 
     def examples(self, steps: Sequence[Step], channels: Sequence[Tensor]) -> Examples:
         """Cross-entropy on the action, through the frozen decoder."""
-        mine = processes.mine(len(steps))
-        targets = {row: self.target(steps[row].gold) for row in mine}
 
-        def losses(batch: Sequence[int]) -> Iterator[Tensor]:
-            if rows := [row for row in batch if row in targets]:
+        def losses(loaded: Batch) -> Iterator[Tensor]:
+            batch, encoded = loaded
+            if encoded:
                 # The adapter sees the whole batch, so that dropout does not depend on how it is shared.
-                residuals = self.adapter(torch.stack([channels[row] for row in batch]))[0]
-                own, wanted = residuals[[row in targets for row in batch]], [targets[row] for row in rows]
-                encoded = list(self.engine.encoded(steps[row] for row in rows))
-                prompts = Prompts(self.backbone, self.engine.shared, encoded, own, self.settings.additive)
+                rows = torch.stack([channels[row] for row in batch]).to(self.backbone.device)
+                own = self.adapter(rows)[0][list(map(batch.index, encoded))]
+                wanted, shared = [self.target(steps[row].gold) for row in encoded], self.engine.shared
+                prompts = Prompts(self.backbone, shared, list(encoded.values()), own, self.settings.additive)
                 yield action_losses(self.backbone, prompts.states_before(wanted), wanted)
 
-        return Examples(len(steps), losses)
+        return Examples(len(steps), losses, load=partial(self.load, steps, continued=True))
 
 
 class Constant(Paper):
