@@ -24,10 +24,11 @@ Shot = tuple[Path, int, int]  # frames with no cut between them
 
 @dataclass(frozen=True)
 class Backdrop:
-    music: tuple[str, ...]
+    music: tuple[Path, ...]
     prompts: slice  # of the spoken sentences
     shots: tuple[Shot, ...]
     reader: str  # of Mandarin syllables
+    pattern: str = "[cqv]*.wav"  # of the sentences' files
 
 
 @dataclass(frozen=True)
@@ -39,44 +40,64 @@ class World:
     taught: Backdrop
     tried: Backdrop
 
+    @property
+    def sounds(self) -> dict[str, Path]:
+        return {path.stem: path for path in sorted(self.theme.glob("*.[ow][ga][av]"))}
+
 
 BIKES = SKVIDEO / "bikes.mp4"
+SOUNDS, HOLD, GAME = Path("/usr/share/sounds"), ASTERISK / "moh", Path("/usr/share/hyperrogue/music")
+TAUGHT_SHOTS = (BIKES, 31, 75), (BIKES, 138, 186)
+TRIED_SHOTS = (SKVIDEO / "carphone_pristine.mp4", 0, 119), (BIKES, 188, 241)
 WORLDS = {
     "dev": World(
-        Path("/usr/share/sounds/freedesktop/stereo"),
+        SOUNDS / "freedesktop/stereo",
         {
             "bell": "bell",
             "camera click": "camera-shutter",
             "chime": "complete",
             "ping": "message-new-instant",
         },
-        Backdrop(("macroform-cold_day",), slice(0, None, 4), ((BIKES, 31, 75), (BIKES, 138, 186)), "3"),
+        Backdrop((HOLD / "macroform-cold_day.wav",), slice(0, None, 4), TAUGHT_SHOTS, "3"),
         Backdrop(
-            ("macroform-robot_dity", "macroform-the_simplicity"),
+            (HOLD / "macroform-robot_dity.wav", HOLD / "macroform-the_simplicity.wav"),
             slice(1, None, 4),
-            ((SKVIDEO / "carphone_pristine.mp4", 0, 119), (BIKES, 188, 241)),
+            TRIED_SHOTS,
             "5",
         ),
     ),
-    "test": World(
-        Path("/usr/share/sounds/Yaru/stereo"),
+    "dev-soft": World(  # its sounds are one or two low notes each, and several share a note
+        SOUNDS / "Yaru/stereo",
         {
             "bell": "bell",
             "battery alert": "battery-low",
             "chime": "complete",
             "mail tone": "message-new-email",
         },
+        Backdrop((HOLD / "manolo_camp-morning_coffee.wav",), slice(2, None, 4), TAUGHT_SHOTS, "5"),
+        Backdrop((HOLD / "reno_project-system.wav",), slice(3, None, 4), TRIED_SHOTS, "3"),
+    ),
+    "test": World(
+        SOUNDS / "deepin/stereo",
+        {
+            "message tone": "message",
+            "camera click": "camera-shutter",
+            "chime": "complete-copy",
+            "ping": "power-plug",
+        },
         Backdrop(
-            ("manolo_camp-morning_coffee",),
-            slice(2, None, 4),
+            (GAME / "hr3-caves.ogg", GAME / "hr3-jungle.ogg"),
+            slice(0, None, 2),
             ((OPENCV / "Megamind.avi", 5, 90), (OPENCV / "tree.avi", 0, 60)),
             "5",
+            "[adps]*.wav",
         ),
         Backdrop(
-            ("reno_project-system",),
-            slice(3, None, 4),
+            (GAME / "hr3-desert.ogg", GAME / "hr3-crossroads.ogg", GAME / "hr-domina-mountain.ogg"),
+            slice(1, None, 2),
             ((SKVIDEO / "bigbuckbunny.mp4", 0, 131), (OPENCV / "vtest.avi", 0, 200)),
             "3",
+            "[adps]*.wav",
         ),
     ),
 }
@@ -131,10 +152,10 @@ class Programme:
     def sound(self) -> Sound:
         """Each of `sounds` is from 3 dB below the music and speech around it to 9 above."""
         rng, length = self.rng, int(self.seconds * SAMPLE_RATE)
-        music = recording(ASTERISK / f"moh/{rng.choice(self.backdrop.music)}.wav")
+        music = recording(rng.choice(self.backdrop.music))
         start = rng.randrange(10 * SAMPLE_RATE, len(music) - 30 * SAMPLE_RATE)
         music, speech = np.resize(np.roll(music, -start), length), np.zeros(length, np.float32)
-        prompts, at = sorted(VOICE.glob("[cqv]*.wav"))[self.backdrop.prompts], 0
+        prompts, at = sorted(VOICE.glob(self.backdrop.pattern))[self.backdrop.prompts], 0
         while at < length:
             sentence = rng.choice(self.sentences) if self.sentences else recording(rng.choice(prompts))
             speech[at : at + len(sentence)] = sentence[: length - at]

@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     world, total = WORLDS[args.world], Counter[str]()
-    files = sorted(path for path in world.theme.glob("*.oga") if not path.name.startswith("audio-"))
+    files = [path for path in world.sounds.values() if not path.name.startswith("audio-")]
     distinct = {recording(path).tobytes(): path for path in files if len(recording(path)) < 2 * SAMPLE_RATE}
     for rng in map(Random, range(args.seeds)):
         paths, groups = rng.sample(list(distinct.values()), len(distinct)), len(distinct) // TOGETHER

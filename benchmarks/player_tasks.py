@@ -86,8 +86,8 @@ def make(world: World, kind: str, number: int, taught: bool, at: float | None = 
     task = Task("", programme, rng.choice(list(ORDERS)), at, at + RECOGNISED)
     awaited = {"sound": [names[number % 3]], "count": [names[3]], "choice": names[:3]}.get(kind, [])
     name = awaited[number % len(awaited)] if awaited else ""
-    files = {world.theme / f"{world.cues[own]}.oga" for own in awaited}
-    others = [path for path in sorted(world.theme.glob("*.oga")) if path.resolve() not in files]
+    files = {world.sounds[world.cues[own]].read_bytes() for own in awaited}
+    others = [path for path in world.sounds.values() if path.read_bytes() not in files]
     others = [path for path in others if len(recording(path)) < 2 * SAMPLE_RATE]
     before = [at - rng.uniform(2.6, 3.2) - 3 * gap for gap in range(int((at - 1) / 3))]
     programme.sounds = [(when, recording(rng.choice(others))) for when in before if when > 0]
@@ -102,7 +102,7 @@ def make(world: World, kind: str, number: int, taught: bool, at: float | None = 
         task.toasts = [(when, when + 0.9, rng.choice(TOASTS)) for when in before]
 
     if name:
-        cue = recording(world.theme / f"{world.cues[name]}.oga")
+        cue = recording(world.sounds[world.cues[name]])
         programme.sounds += [(at, cue)] + [(at - rng.uniform(2.2, 4), cue)] * (kind == "count")
     elif kind == "word":
         files = list(SPOKEN)[int(not taught) :: 2]

@@ -22,7 +22,8 @@ from focusgui.methods.focus.spelling import sketches
 from focusgui.scoring.predictions import read_lines
 from focusgui.scoring.rules import is_exact
 from focusgui.senses.events import Happening, Stream
-from focusgui.senses.marks import Listener, discover
+from focusgui.senses.marks import Listener
+from focusgui.senses.recurring import discover
 from scripted import Scripted
 
 A, RATE, SIZE = ActionType, SAMPLE_RATE, (420, 420)
@@ -56,6 +57,24 @@ def test_a_learned_sound_counts_once_however_the_stream_is_cut(marks, piece):
     listener = Listener(marks)
     heard = [at for start in range(0, len(sound), piece) for at, _ in listener.hear(sound[start:][:piece])]
     assert heard == pytest.approx([1.9, 4.5], abs=0.1) and len(listener.tail) < RATE
+
+
+def test_a_soft_note_is_told_from_notes_of_its_pitch_that_fade_otherwise():
+    time = np.arange(RATE // 2) / RATE
+
+    def played(seed, *notes):
+        sound = mixed(seed, 3)
+        for at, fading in notes:
+            sound[int(at * RATE) :][: len(time)] += (
+                0.5 * np.sin(2 * np.pi * 440 * time) * np.exp(-fading * time)
+            )
+        return sound
+
+    found = discover([played(n, (0.8 + 0.31 * n, 14)) for n in range(5)], np.ones((5, 5)))
+    heard = Listener(found[found[:, 1].norm(dim=1).argmax(), None]).hear(
+        played(9, (0.3, 0), (1.2, 14), (2, 90))
+    )
+    assert [at for at, _ in heard] == pytest.approx([1.2], abs=0.05)
 
 
 def test_music_ends_once_and_a_lone_chime_does_not(marks):

@@ -73,9 +73,9 @@ class Ears:
 
         Given as hints, the words would be heard in one stretch of seven that lacks them.
         """
-        states = self._encode(sound)
+        states = self._encode(sound, 1)  # a repeat does no harm here, and this is a third faster
         opening = self._opening(states, ("zh", "ja") if HAN.search("".join(wanted)) else ())[0]
-        text = self._decode(states, len(sound) / SAMPLE_RATE, opening, -math.inf)
+        text = self._decode(states, len(sound) / SAMPLE_RATE, opening, doubtful=True)
         for word in wanted:
             spans, letters = [own.span() for own in WORD.finditer(text)], _letters(word)
             runs = [(a, b) for i, (a, _) in enumerate(spans) for _, b in spans[i : i + len(word.split()) + 3]]
@@ -87,10 +87,10 @@ class Ears:
                 text = other if best == 100 or loss < LEEWAY * len(letters) else text
         return text
 
-    def _encode(self, sound: Sound) -> Tensor:
+    def _encode(self, sound: Sound, hush: int = HUSH) -> Tensor:
         """It skips most of Whisper's padding to 30 s."""
         seconds, encoder = len(sound) / SAMPLE_RATE, self.model.get_encoder()
-        length = min(math.ceil(seconds + HUSH) * SAMPLE_RATE, self.extractor.n_samples)
+        length = min(math.ceil(seconds + hush) * SAMPLE_RATE, self.extractor.n_samples)
         mel = self.extractor(sound, sampling_rate=SAMPLE_RATE, max_length=length, return_tensors="pt")
         states = mel.input_features.to(self.model.device, self.model.dtype)
         states = F.gelu(encoder.conv2(F.gelu(encoder.conv1(states)))).mT
@@ -131,9 +131,7 @@ class Ears:
         opening, silent = self._opening(encoded)
         return "" if silent > NO_SPEECH else self._decode(encoded, seconds, [*prompt, *opening])
 
-    def _decode(
-        self, encoded: Tensor, seconds: float, ids: list[int], least: float = LEAST_LOG_PROBABILITY
-    ) -> str:
+    def _decode(self, encoded: Tensor, seconds: float, ids: list[int], doubtful: bool = False) -> str:
         config, cache = self.model.generation_config, None
         end, written, total = self.tokenizer.eos_token_id, list[int](), 0.0
         for _ in range(6 + round(seconds * TOKENS_PER_SECOND)):
@@ -141,12 +139,11 @@ class Ears:
             logits[config.suppress_tokens] = -torch.inf
             best = logits[: end + 1].log_softmax(-1).max(-1)  # control tokens come after the end token
             ids, total = [int(best.indices)], total + float(best.values)
-            if ids == [end] and total / (len(written) + 1) > least:
-                return self.tokenizer.decode(written, clean_up_tokenization_spaces=False).strip()
             if ids == [end] or written[-LOOP:] == ids * LOOP:
                 break
             written += ids
-        return ""
+        sure = ids == [end] and total / (len(written) + 1) > LEAST_LOG_PROBABILITY
+        return self.tokenizer.decode(written, clean_up_tokenization_spaces=False).strip() * (sure or doubtful)
 
 
 def _letters(text: str) -> str:

@@ -31,7 +31,7 @@ from focusgui.system.files import digest
 from focusgui.system.threads import ahead
 
 # Raise one with any change to what it measures.
-VERSIONS = {"words": 5, "screen": 4, "sound": 2, "clip": 1, "events": 4}
+VERSIONS = {"words": 5, "screen": 4, "sound": 2, "clip": 1, "events": 5}
 RUN = 8  # steps
 SPEECH = 3.0  # seconds that are transcribed at once in a wait
 OVERLAY_PIXELS = 960 * 540  # of a frame whose words are read
@@ -165,6 +165,10 @@ class Senses:
         rows = json.loads(self._kept("events", content, measure, True)["text"].tobytes())
         return sound, [Event(Happening(kind), *rest) for kind, *rest in rows]
 
+    def said(self, sound: Sound, hints: str = "") -> str:
+        with self._hearing:
+            return self.frozen.ears.words(sound, hints) if self.frozen.ears else ""
+
     def spotted(self, sound: Sound, wanted: Sequence[str]) -> str:
         with self._hearing:
             return self.frozen.ears.spot(sound, wanted) if audible(sound) and self.frozen.ears else ""
@@ -203,8 +207,7 @@ class Senses:
         if sound is None or not audible(sound := latest(sound, self.inputs.seconds)):
             return {"text": _packed("")} | _nothing(STRETCH)
         looks, ago = stretches(sound)
-        with self._hearing:
-            text = self.frozen.ears.words(sound, hints) if len(looks) and self.frozen.ears else ""
+        text = self.said(sound, hints) if len(looks) else ""
         return {"text": _packed(text), "looks": looks, "ago": ago, "boxes": np.zeros((0, 4))}
 
     def _heard(self, arrays: Arrays, stored: bool) -> tuple[Sentence | None, Events]:
@@ -225,7 +228,7 @@ def _telling(goal: Sentence) -> list[str]:
     """What a goal may wait to hear: its quotations, or else its rare words."""
     rare = compress(goal.words, (goal.rarity > TELLING) & (np.diff(goal.spans)[:, 0] > 2))
     ends = np.diff(quoted(goal.text, goal.spans), prepend=False, append=False).nonzero()[0].reshape(-1, 2)
-    return [goal.quote(first, stop - 1) for first, stop in ends] or list(rare)
+    return [goal.quote(first, stop - 1) for first, stop in ends.tolist()] or list(rare)
 
 
 def _seen(arrays: Arrays) -> Seen:

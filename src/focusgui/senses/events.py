@@ -15,6 +15,7 @@ from focusgui.senses.overlays import Overlays
 
 BEAT = SAMPLE_RATE // 20  # samples whose loudness is taken together
 HUSH, BEFORE = 6, 60  # beats of quiet, and of the sound before it
+LOUD = 2.5  # times the amplitude of the loudest of those beats: 8 dB more
 FAINT = 0.02  # of that sound's amplitude: 34 dB less
 
 
@@ -24,9 +25,10 @@ class Happening(IntEnum):
     SAID = 2
     CUT = 3
     SHOWN = 4  # a line of text has appeared
+    ONSET = 5  # any sound that stands out; it is never learned as a cue
 
 
-HEARD = Happening.MARK, Happening.HUSH, Happening.SAID
+HEARD = Happening.MARK, Happening.HUSH, Happening.SAID, Happening.ONSET
 
 
 class Event(NamedTuple):
@@ -42,14 +44,14 @@ class Stream:
     def __init__(self, marks: Tensor, kinds: Collection[Happening]) -> None:
         self.kinds, self.listener, self.overlays = kinds, Listener(marks), Overlays()
         self.rest, self.levels = np.zeros(0, np.float32), deque[float](maxlen=BEFORE + HUSH)
-        self.beats = self.frames = 0
+        self.beats = self.frames = self.onset = 0
 
     def take(self, sound: Sound | None, frames: Sequence[Image.Image]) -> list[Event]:
         events = list[Event]()
         if sound is not None and Happening.MARK in self.kinds:
             events += [Event(Happening.MARK, at, mark) for at, mark in self.listener.hear(sound)]
-        if sound is not None and Happening.HUSH in self.kinds:
-            events += self._hushes(sound)
+        if sound is not None and (Happening.HUSH in self.kinds or Happening.ONSET in self.kinds):
+            events += [own for own in self._changes(sound) if own.kind in self.kinds]
         for frame in frames if Happening.CUT in self.kinds or Happening.SHOWN in self.kinds else ():
             lines, cut = self.overlays.see(frame, Happening.SHOWN in self.kinds)
             at, self.frames = self.frames / CLIP_RATE, self.frames + 1
@@ -57,10 +59,14 @@ class Stream:
             events += [Event(Happening.CUT, at)] * cut
         return events
 
-    def _hushes(self, sound: Sound) -> Iterator[Event]:
+    def _changes(self, sound: Sound) -> Iterator[Event]:
         sound = np.concatenate([self.rest, sound])
         whole, self.rest = np.split(sound, [len(sound) // BEAT * BEAT])
-        for level in whole.reshape(-1, BEAT).std(1):
+        for level in whole.reshape(-1, BEAT).std(1).tolist():
+            settled = min(len(self.levels), self.beats - self.onset) > HUSH  # a sound that swells counts once
+            if settled and level > max(SILENCE, LOUD * max(list(self.levels)[:-1])):
+                self.onset = self.beats
+                yield Event(Happening.ONSET, self.beats * BEAT / SAMPLE_RATE)
             self.levels.append(level)
             self.beats += 1
             before, last = np.split(np.array(self.levels), [-HUSH])

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from focusgui.methods.focus.features import CUED, MOST_CUES, NAME_LIKE, RARITY, Features
 from focusgui.methods.focus.spelling import SKETCH, Runs, fold, sketches
 from focusgui.senses.events import HEARD, Event, Happening
-from focusgui.senses.marks import LENGTH
 from focusgui.senses.meaning import HAN, WORD
 
 COUNTS = 4  # "the fourth time" is the most that is told apart
@@ -51,7 +50,7 @@ class Wish(NamedTuple):
         before = np.pad(alone, [(1, 0), (0, 0)])[:-1]
         traits = [marks[:, NAME_LIKE:-2], turns, 1.5 * before, 0.7 * step.in_context[own], 0.5 * alone]
         return cls(
-            np.append(meaning / 2**0.5, 1),
+            np.concatenate([meaning.ravel() / 2**0.5, [1]]),
             words[: len(alone)],
             np.column_stack(traits) * (0.3 + turns[:, None]),
         )
@@ -138,7 +137,7 @@ class Cues(nn.Module):
     ) -> None:
         super().__init__()
         self.register_buffer("known", torch.tensor(known, dtype=torch.long).reshape(-1, 2))
-        self.register_buffer("marks", torch.zeros(0, LENGTH) if marks is None else marks)
+        self.register_buffer("marks", torch.zeros(0) if marks is None else marks)
         self.register_buffer("spellings", torch.zeros(0, SKETCH) if spellings is None else spellings)
         self.register_buffer("by_meaning", torch.zeros(0))
         self.register_buffer("by_word", torch.zeros(0))

@@ -12,13 +12,15 @@ from focusgui.core.media import SAMPLE_RATE, Sound
 from focusgui.methods.focus.cues import COUNTS, NAMED, SKETCHED, Cue, Cues, Lesson, spelt, units
 from focusgui.methods.focus.features import MOST_CUES
 from focusgui.methods.focus.spelling import SKETCH, fold, sketches
+from focusgui.senses.cancelling import LENGTH
 from focusgui.senses.events import Event, Happening, Stream
-from focusgui.senses.marks import CONTEXT, LEAST_EXAMPLES, LENGTH, discover
+from focusgui.senses.marks import CONTEXT
 from focusgui.senses.meaning import TELLING, Sentence
+from focusgui.senses.recurring import LEAST_EXAMPLES, discover
 
 REACTION = 2.4  # seconds before an action in which its cue began; people take 0.3 to 2
 LIKE, SUPPORT = 0.2, 0.03  # shares of like waits that end with a cue: enough, and the least
-EXACT = 0.3  # is added to that share for a mark, which seldom comes by chance
+EXACT = 0.6  # is added to that share for a cue that seldom comes by chance
 MISSED = 0.7  # like waits with a cue, for each without
 LEAST_WORTH, ENOUGH, CONFUSION = 1.7, 4.5, 0.5  # waits
 # These are found by searching for what like waits share, so they must show more than other events.
@@ -57,22 +59,28 @@ def explain(waits: Sequence[Wait]) -> tuple[Cues, list[Lesson]]:
     late = (delays > 0) & (early < COUNTS)
     shared = _left_out(likeness, late)
     # Like waits end after the same count of a cue. One that comes at other times may end a wait by chance.
-    steady = late & (np.abs(early - _left_out(likeness, late * early) / shared.clip(LIKE)) < 0.7)
+    others = likeness.clip(0) * (1 - np.eye(len(waits)))
+    usual = others @ (late * early) / (others @ late).clip(LIKE)
+    steady = late & (np.abs(early - usual) < 0.7)
+    counts = 1 + np.where(steady, early, usual.round())
     expected = (shared / LIKE).clip(0, 1)
     windows = sum(max(0, len(own.sound) / SAMPLE_RATE / REACTION - 1) for own in waits)
     chance = len(waits) / (windows + 1) * (early * ~steady * expected.clip(0.25)).sum(0)
     # Of two parts of one sound, the first is the better cue.
-    strengths = [float(marks[own.number].norm()) ** -0.3 if own.kind == Happening.MARK else 0 for own in cues]
+    strengths = [
+        float(marks[own.number, 1].norm()) ** 0.15 if own.kind == Happening.MARK else 0 for own in cues
+    ]
     clarity = strengths * ((shared * late).sum(0) / late.sum(0).clip(1)).clip(LIKE, 2 * LIKE)
     kept = _chosen(cues, late, steady * (expected + 0.05 * delays), chance, clarity)
-    scores = shared * (1 + _lines(cues)) + EXACT * (clarity > 0)
+    exact = np.array([own.kind != Happening.SAID and own.number != NAMED for own in cues])
+    scores = shared * (1 + _lines(cues)) + EXACT * (exact & (chance < 1) | (clarity > 0))
     scores = np.where(late & np.isin(range(len(cues)), kept), scores, -1)
     best = np.where(scores.max(1) > SUPPORT, scores.argmax(1), -1)
     lessons = [Lesson(None, 1, [])] * len(waits)
     for row in np.flatnonzero(best >= 0):
         kind, number = cues[column := best[row]]
         came = named[kind][int(row)] if number == NAMED else []
-        lessons[row] = Lesson(kept.index(column), 1 + int(early[row, column]), came)
+        lessons[row] = Lesson(kept.index(column), int(counts[row, column]), came)
     if kept:
         lessons = _filled(lessons, likeness, len(kept))
     return _only([cues[column] for column in kept], marks, learned), lessons

@@ -18,22 +18,14 @@ from focusgui.methods.focus.cues import Watch
 from focusgui.senses.events import Event, Happening, Stream
 
 LEAST_HOP = 0.4  # seconds between two transcripts
+OVERLAP = 1.5  # seconds that they share
 SHARE = 0.36  # of a core, that transcripts may take
 AROUND = 2  # heights of text around a target, that must look as they did
 
 
-class EventVigil(Vigil):
-    def __init__(
-        self,
-        senses: Senses,
-        marks: Tensor,
-        watch: Watch,
-        began: Observation,
-        decide: Callable[[Percept], Decision],
-    ) -> None:
-        """`began` has the wait in its history. `decide` takes the watch as it then stands."""
-        self.senses, self.watch, self.decide, self.screenshot = senses, watch, decide, began.screenshot
-        self.stream, self.percept = Stream(marks, watch.kinds), senses.perceive(began)
+class Lookout:
+    def __init__(self, senses: Senses, marks: Tensor, watch: Watch) -> None:
+        self.senses, self.watch, self.stream = senses, watch, Stream(marks, watch.kinds)
         self.speech, self.unheard, self.hop, self.said = np.zeros(0, np.float32), 0.0, LEAST_HOP, ""
 
     def notices(self, sound: Sound | None, frames: Sequence[Image.Image]) -> bool:
@@ -57,7 +49,21 @@ class EventVigil(Vigil):
             self.said = self.senses.spotted(self.speech, [self.watch.words])
             self.watch.take([Event(Happening.SAID, 0, text=self.said)] if self.said else [])
             self.hop = min(max(LEAST_HOP, (time.thread_time() - started) / SHARE), SPEECH)
-            self.speech, self.unheard = self.speech[-round((SPEECH - 1) * SAMPLE_RATE) :], 0
+            self.speech, self.unheard = self.speech[-round(OVERLAP * SAMPLE_RATE) :], 0
+
+
+class EventVigil(Lookout, Vigil):
+    def __init__(
+        self,
+        senses: Senses,
+        marks: Tensor,
+        watch: Watch,
+        began: Observation,
+        decide: Callable[[Percept], Decision],
+    ) -> None:
+        """`began` has the wait in its history. `decide` takes the watch as it then stands."""
+        super().__init__(senses, marks, watch)
+        self.decide, self.screenshot, self.percept = decide, began.screenshot, senses.perceive(began)
 
     def act(self, observation: Observation) -> Decision:
         """Reading a screen takes longest, so the old one serves if the target has not changed."""
