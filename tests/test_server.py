@@ -22,8 +22,9 @@ from PIL import Image
 import focusgui
 from focusgui import Action, ActionType, Endpoint, FocusError, Observation
 from focusgui.checkup.conformance import sample
-from focusgui.core.prompt import user_text
+from focusgui.core.prompt import HISTORY_LABEL, user_text
 from focusgui.scoring.predictions import read_lines, read_predictions
+from focusgui.serving.chat import Chat
 from focusgui.serving.wire import read_text, to_parts
 
 SCREEN = Image.new("RGB", (90, 180), "white")
@@ -107,6 +108,33 @@ def test_every_spelling_of_sound_and_video_reaches_the_model(client):
     assert [(count["audio"] > 0, count["video"] > 0) for count in counts] == [(True, False)] * 3 + [
         (False, True)
     ] * 2
+
+
+def test_omniguis_client_is_read_as_it_means():
+    seen = sample()
+    _, earlier, _, audio, screen, text = to_parts(seen)
+    wrapped = f"[System Instructions]\nAct on the phone.\n\n[User]: {HISTORY_LABEL}"
+    parts = [{"type": "text", "text": wrapped}, earlier, *[screen] * 4, audio, screen, text]
+    read = Chat(messages=[{"role": "user", "content": parts}]).observation(focusgui.Inputs())
+    assert (read.goal, read.step, read.history) == (seen.goal, seen.step, seen.history)
+    assert read.history_screenshot == seen.history_screenshot and len(read.clip.frames) >= 4
+
+
+def test_tools_get_a_call_and_what_would_be_ignored_is_refused(client, agent):
+    def tool(name, *arguments):
+        parameters = {"type": "object", "properties": {own: {} for own in arguments}}
+        return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+    content = to_parts(seen := Observation("Tap Save", SCREEN))
+    [call] = (
+        ask(client, content, tools=[tool("search", "query"), tool("act", "action_type")])
+        .choices[0]
+        .message.tool_calls
+    )
+    assert (call.function.name, call.function.arguments) == ("act", agent.act(seen).action.to_json())
+    for option in {"n": 2}, {"logprobs": True}, {"stop": ["}"]}, {"tools": [tool("search", "query")]}:
+        with pytest.raises(openai.BadRequestError):
+            ask(client, content, **option)
 
 
 def test_no_url_or_path_in_a_request_is_opened(client, http, data):

@@ -31,6 +31,7 @@ from .policies.agent import Agent as Agent
 from .report import write_report as write_report
 from .scoring import score as score
 from .serving.endpoint import Endpoint as Endpoint
+from .serving.mcp import serve_mcp as serve_mcp
 from .serving.server import serve as serve
 from .studio import open_studio as open_studio
 from .suites import run_suite as run_suite

@@ -20,6 +20,9 @@ from focusgui.core.choices import PhoneSound
 app = typer.Typer()
 
 Device = Annotated[str, Option(help="sandbox[:SEED], browser:URL or android[:SERIAL].")]
+Confirm = Annotated[
+    bool | None, Option("--confirm/--yes", help="Ask before each action. Default: on a phone.")
+]
 Show = Annotated[bool, Option("--show", help="Show the browser's window.")]
 
 
@@ -64,7 +67,7 @@ DeviceOptions = Annotated[o.Keywords, _device]
 @o.grouped
 def run(
     device: Device,
-    policy: o.Policy,
+    policy: o.Advised,
     options: DeviceOptions,
     running: o.Running,
     goal: Annotated[str | None, Argument(help="The task. The sandbox brings its own.")] = None,
@@ -73,9 +76,7 @@ def run(
     max_wait: Annotated[float, Option(min=0, help="Seconds that one wait may last.")] = 1800,
     min_confidence: Annotated[float, Option(min=0, max=1, help="Stop rather than act when less sure.")] = 0.4,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the next action, and do not take it.")] = False,
-    confirm: Annotated[
-        bool | None, Option("--confirm/--yes", help="Ask before each action. Default: on a phone.")
-    ] = None,
+    confirm: Confirm = None,
     show: Show = False,
     correct: Annotated[
         Path | None, Option(help="Take over when it is unsure, and add the result to these recordings.")
@@ -88,6 +89,7 @@ def run(
 
     require_unused(out := out or Path("runs", f"run-{datetime.now():%Y%m%d-%H%M%S}"))
     teacher = focusgui.Teacher(correct) if correct else None
+    advisor = policy.pop("advisor")
     agent = Named(**policy, **running).open()  # first, so that a page's sound does not play unheard meanwhile
     if not goal and device.startswith("sandbox"):
         print(f"Goal: {focusgui.open_device(device).goal}")
@@ -99,6 +101,7 @@ def run(
         "confirm": confirm,
         "headless": not (show or teacher),
         "teacher": teacher,
+        "advisor": advisor,
     } | options
     if teacher:
         print("Press Enter to take over before the agent's next step.")
@@ -116,12 +119,13 @@ def run(
 @o.grouped
 def run_suite(
     suite: Annotated[Path, Argument(help="A TOML file of tasks and their checks.")],
-    policy: o.Policy,
+    policy: o.Advised,
     options: DeviceOptions,
     running: o.Running,
     out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
     url: Annotated[str | None, Option(help="In place of the url at the top of the suite.")] = None,
     min_passed: Annotated[float, Option(min=0, max=1, help="The share of tasks that must pass.")] = 1,
+    teach: Annotated[Path | None, Option(help="Add the runs that pass to these recordings.")] = None,
     show: Show = False,
 ) -> None:
     """Run a suite of tasks in the browser, and judge each by its page. Exit status: 0 passed, 1 a task
@@ -135,13 +139,15 @@ def run_suite(
         raise focusgui.FocusError("only a phone takes --sound, and a suite runs in the browser")
     read_suite(suite, url)  # its faults are found before a model loads
     require_unused(out := out or Path("runs", f"test-{datetime.now():%Y%m%d-%H%M%S}"))
-    how: o.Keywords = {"url": url, "headless": not show} | options
+    how: o.Keywords = {"url": url, "headless": not show, "advisor": policy.pop("advisor"), "teach": teach}
     agent = Named(**policy, **running).open()
     results = focusgui.run_suite(
-        suite, agent, out, show=lambda own: note(f"{own.verdict:8}{own.name}"), **how
+        suite, agent, out, show=lambda own: note(f"{own.verdict:8}{own.name}"), **how | options
     )
     tables.suite(results)
     print(f"Wrote {out / REPORT} and {out / JUNIT}")
+    if teach:
+        print(f"Added {sum(result.exemplary for result in results)} runs that ended as done to {teach}")
     verdicts = [result.verdict for result in results]
     enough = verdicts.count("passed") / len(verdicts) >= min_passed
     raise typer.Exit(130 if "skipped" in verdicts else 1 if "error" in verdicts else 0 if enough else 3)
@@ -205,6 +211,22 @@ def serve(
 ) -> None:
     """Serve an adapter behind OpenAI's chat-completions interface."""
     focusgui.serve(adapter, host, port, api_key, queue, backbone=backbone, **running)
+
+
+@app.command()
+@o.grouped
+def mcp(
+    device: Annotated[str, Option(help="browser:URL or android[:SERIAL].")],
+    options: DeviceOptions,
+    running: o.Running,
+    adapter: o.Adapter = None,
+    out: Annotated[Path | None, Option(help="Where the adapter's runs are saved. Default: nowhere.")] = None,
+    confirm: Confirm = None,
+    show: Show = False,
+) -> None:
+    """Let another agent see, hear and operate a device, over MCP on standard input and output."""
+    agent = focusgui.Agent.from_pretrained(adapter, **running) if adapter else None
+    focusgui.serve_mcp(device, agent, out, confirm, headless=not show, **options)
 
 
 def _size(text: str | None) -> tuple[int, int] | None:

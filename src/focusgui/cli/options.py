@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, isfunction, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
 import focusgui
-from focusgui.core.choices import Precision, Rule
+from focusgui.core.choices import DialectName, Precision, ProviderName, Rule
 
-T = TypeVar("T")
 BACKBONES = "A name that `focusgui backbones` lists, a hub id or a folder."
 
 Data = Annotated[str, Argument(help="A dataset folder, its index file or a hub dataset id.")]
@@ -25,7 +24,7 @@ StoreFolder = Annotated[Path | None, Option("--store", help="Where encoded steps
 Keywords = dict[str, Any]
 
 
-def grouped(command: Callable[..., T]) -> Callable[..., T]:
+def grouped[T](command: Callable[..., T]) -> Callable[..., T]:
     """Let a parameter `Annotated[type, function]` stand for that function's options, and get its result."""
     groups, options = {}, list[Parameter]()
     for name, option in signature(command).parameters.items():
@@ -80,18 +79,33 @@ def _loading(
     return budgeted | {"store": focusgui.Store(store, memory_gb, disk_gb)}
 
 
-def _policy(
-    adapter: Adapter = None,
-    backbone: Frozen = None,
+def _remote(
     endpoint: Annotated[str | None, Option(help="An OpenAI-style /v1 URL. Key: FOCUSGUI_API_KEY.")] = None,
     model: Annotated[str | None, Option(help="The endpoint's. Default: the first that it lists.")] = None,
+    provider: Annotated[ProviderName | None, Option(help="Default: by the endpoint's host.")] = None,
+    dialect: Annotated[
+        DialectName | None, Option(help="How it points. Default: by the model's name.")
+    ] = None,
     timeout: Annotated[float, Option(min=0.1, help="Seconds for one request to the endpoint.")] = 120,
     web: Annotated[bool, Option("--web-actions", help="Offer the endpoint the web's actions too.")] = False,
-) -> Keywords:
-    if endpoint and (adapter or backbone):
+) -> Any:
+    how: Keywords = {"timeout": timeout, "web_actions": web, "provider": provider, "dialect": dialect}
+    return focusgui.Endpoint(endpoint, model, **how) if endpoint else None
+
+
+@grouped
+def _advised(remote: Annotated[Any, _remote], adapter: Adapter = None, backbone: Frozen = None) -> Keywords:
+    """Beside an adapter, the endpoint decides the steps of which that is unsure."""
+    if remote and backbone and not adapter:
         raise focusgui.FocusError("give an endpoint or a local model, not both")
-    remote = endpoint and focusgui.Endpoint(endpoint, model, timeout=timeout, web_actions=web)
-    return {"adapter": remote or adapter, "backbone": backbone}
+    return {"adapter": adapter or remote, "backbone": backbone, "advisor": remote if adapter else None}
+
+
+@grouped
+def _policy(advised: Annotated[Keywords, _advised]) -> Keywords:
+    if advised.pop("advisor"):
+        raise focusgui.FocusError("give an endpoint or a local model, not both")
+    return advised
 
 
 def _fitting(
@@ -109,6 +123,7 @@ Fitting = Annotated[Keywords, _fitting]
 Limit = Annotated[int | None, Option(min=1, help="Only the split's first N episodes.")]
 Loading = Annotated[Keywords, _loading]
 Policy = Annotated[Keywords, _policy]
+Advised = Annotated[Keywords, _advised]
 
 
 def is_main_process() -> bool:

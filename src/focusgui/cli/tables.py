@@ -77,6 +77,7 @@ def turn(taken: "Turn") -> None:
     words = action.in_words() if action else f"invalid: {taken.decision.output[:60]!r}"
     heard = "sound" if taken.audible else "silence"
     sure = "" if taken.decision.confidence is None else f"{taken.decision.confidence:4.0%} sure  "
+    sure = "asked      " if "advice" in taken.seconds else sure
     seconds = sum(taken.seconds.values())
     print(f"{taken.step:3}  {words:40} {sure}{seconds:5.2f} s  {heard:8} {weights}", flush=True)
 

@@ -79,6 +79,7 @@ def run(
     confirm: bool | Callable[[Action], bool] | None = None,
     show: Callable[[Turn], object] | None = None,
     teacher: Teacher | None = None,
+    advisor: Policy | None = None,
     **options: Any,
 ) -> Run:
     """Run one task, and save it as an episode in the new folder `out`. The sandbox brings its own goal.
@@ -86,7 +87,8 @@ def run(
     `confirm` asks before each action but a wait; by default it does on a real phone. A dry run waits as
     the policy says, and stops at its first other action. `show` gets each step before it is carried out.
     It stops rather than act with less than `min_confidence`, or end a run that is less than 80% likely
-    to have gone right as a whole; 0 turns both off. With a `teacher`, a person takes over instead.
+    to have gone right as a whole; 0 turns both off. An `advisor` decides such a step instead, or with a
+    `teacher` a person takes over.
     A wait in a browser or on a phone is one step however long, does not count, and lasts `max_wait` seconds
     at most. `options` go to `open_device`.
     """
@@ -111,17 +113,24 @@ def run(
                 confirm = _ask if (device.confirms if confirm is None else confirm) else lambda _: True
             vouched, patience, ending = 0, _Patience(), None  # a person has vouched for that many turns
             live, waited = device if isinstance(device, LiveDevice) else None, None
+            deciding, advised = policy, 0  # the turns up to the advisor's last are not doubted again
             while not ending and sum(not (live and own.waits) for own in result.turns[vouched:]) < max_steps:
                 if live and waited:
-                    seen, turn, objection = _outwait(live, policy, waited, max_wait, lesson)
+                    seen, turn, objection = _outwait(live, deciding, waited, max_wait, lesson)
                 else:
                     (seen, turn), objection = look(device, policy), None
+                    deciding = policy
+                doubted = [*result.turns[max(vouched, advised) :], turn]
+                if advisor and not objection and _doubt(doubted, min_confidence):
+                    turn, deciding = _advised(turn, advisor, seen), advisor
+                if deciding is advisor:
+                    doubted, advised = [turn], len(result.turns) + 1
                 result.turns.append(turn)
                 taught: list[tuple[Observation, Action]] | None = []
                 try:
                     if show:
                         show(turn)
-                    objection = objection or _doubt(result.turns[vouched:], min_confidence)
+                    objection = objection or _doubt(doubted, min_confidence)
                     objection = objection or _objection(patience, dry_run, confirm, turn, seen)
                     if lesson:
                         taught = lesson.consult(seen, turn.decision.action, objection and objection[1])
@@ -173,6 +182,11 @@ def _outwait(
             break
     seen = looked[0] if looked else device.observe()
     return seen, Turn(seen.step, Decision(NONE.to_json()), {}, audible(seen.sound)), ending
+
+
+def _advised(turn: Turn, advisor: Policy, seen: Observation) -> Turn:
+    started, decision = time.perf_counter(), advisor.act(seen)
+    return replace(turn, decision=decision, seconds=turn.seconds | {"advice": time.perf_counter() - started})
 
 
 def _doubt(turns: list[Turn], least: float) -> Ending | None:

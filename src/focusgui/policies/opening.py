@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from focusgui.core.choices import Decoding, Precision
+from focusgui.core.dialects import Dialect, dialect_of
 from focusgui.core.errors import FocusError, require_choice
 from focusgui.core.policy import Policy
 from focusgui.core.settings import Inputs
@@ -53,13 +54,25 @@ class Named:
         if isinstance(self.adapter, Policy):
             return self.adapter
         from focusgui.engine.encode import open_engine
+        from focusgui.methods.steered import Translated
         from focusgui.policies.agent import Agent
         from focusgui.policies.zoom import Zoom
 
-        if self.adapter is None:
+        if self.adapter is None and (dialect := self._dialect()):
+            inputs = (self.loading.get("inputs") or Inputs()).model_copy(update={"system": dialect.system})
+            engine = open_engine(self.backbone or "", **self.loading | Loading(inputs=inputs))
+            agent = Agent(engine, method=Translated(engine, dialect))
+        elif self.adapter is None:
             agent = Agent(open_engine(self.backbone or "", **self.loading))
         else:
             agent = Agent.from_pretrained(self.adapter, self.backbone, **self.loading)  # type: ignore[misc]
         if self.decoding not in (None, "free"):
             agent.method.decoding = "constrained"
         return Zoom(agent) if self.decoding == "zoom" else agent
+
+    def _dialect(self) -> Dialect | None:
+        """Of a frozen model that writes freely, unless the user has a system prompt of their own."""
+        prompted = (self.loading.get("inputs") or Inputs()).system != Inputs().system
+        if not isinstance(self.backbone, str) or prompted or self.decoding not in (None, "free"):
+            return None
+        return None if (name := dialect_of(self.backbone)) == "json" else Dialect.named(name)

@@ -4,23 +4,20 @@ import asyncio
 import json
 import os
 import secrets
-import time
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 from PIL import Image
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from focusgui.core import limits
 from focusgui.core.errors import FocusError, explain, needs
 from focusgui.core.observation import REMEMBERED, Observation
-from focusgui.core.policy import Decision
-from focusgui.serving.wire import Part, from_parts
+from focusgui.serving.chat import Chat, completion
 from focusgui.system.network import is_loopback, listen
 from focusgui.system.progress import note
 
@@ -39,17 +36,6 @@ UPLOAD_SECONDS = 60
 SCREEN_PIXELS = 2 * limits.PIXELS  # of recent requests are kept in memory
 QUEUE = 8  # requests in hand, the running one included
 _KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error", 500: "server_error"}
-
-
-class _Message(BaseModel):
-    role: str
-    content: list[Part] | str | None = None
-
-
-class _Chat(BaseModel):
-    messages: list[_Message]
-    stream: bool | None = False
-    n: Literal[1] | None = 1
 
 
 def serve(
@@ -114,12 +100,14 @@ def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int
 
     def answer(body: bytearray) -> Response:
         try:
-            chat = _Chat.model_validate_json(body)
-            turn = next((m.content for m in reversed(chat.messages) if m.role == "user"), None) or []
-            parts = [Part(type="text", text=turn)] if isinstance(turn, str) else turn
-            return _completion(
-                agent.act(recall(from_parts(parts, agent.backbone.inputs))), name, bool(chat.stream)
-            )
+            chat = Chat.model_validate_json(body)
+            tool, seen = chat.tool(), chat.observation(agent.backbone.inputs)
+            reply = completion(agent.act(recall(seen)), name, tool, bool(chat.stream))
+            if chat.stream:
+                return Response(
+                    f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n", media_type="text/event-stream"
+                )
+            return JSONResponse(reply)
         except (FocusError, ValidationError) as error:
             raise HTTPException(400, explain(error)) from error
 
@@ -150,22 +138,3 @@ async def _body(request: Request) -> bytearray:
     except (TimeoutError, ClientDisconnect) as error:
         raise HTTPException(408, f"the request did not arrive within {UPLOAD_SECONDS} s") from error
     return body
-
-
-def _completion(decision: Decision, name: str, stream: bool) -> Response:
-    message = {"role": "assistant", "content": decision.output}
-    reply = {
-        "id": f"chatcmpl-{uuid.uuid4().hex}",
-        "object": "chat.completion.chunk" if stream else "chat.completion",
-        "created": int(time.time()),
-        "model": name,
-        "choices": [{"index": 0, "delta" if stream else "message": message, "finish_reason": "stop"}],
-        "focusgui": {
-            "priorities": decision.priorities,
-            "tokens": decision.tokens,
-            "confidence": decision.confidence,
-        },
-    }
-    if stream:
-        return Response(f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
-    return JSONResponse(reply)

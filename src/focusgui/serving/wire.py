@@ -5,15 +5,18 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from pydantic import BaseModel
 
 from focusgui.core import limits
 from focusgui.core.errors import FocusError, explain
 from focusgui.core.media import (
+    CLIP_RATE,
+    SAMPLE_RATE,
     UNREADABLE,
     Clip,
+    differ,
     read_image,
     within,
     write_clip,
@@ -23,13 +26,20 @@ from focusgui.core.observation import Observation
 from focusgui.core.prompt import HISTORY_LABEL, user_text
 from focusgui.core.settings import Inputs
 from focusgui.datasets.steps import readers
+from focusgui.serving.providers import PROVIDERS, Provider
 
-T = TypeVar("T")
 MOST_FRAMES = 240  # of a clip that is sent as a list of images
+FRAMES = 6  # that we send of a clip, where a provider takes no video
+FRAMES_LABEL, SCREEN_LABEL = "[Frames since the last action]:", "[Screenshot]:"
 
 
-def to_parts(seen: Observation, video: bytes | None = None, bare_audio: bool = True) -> list[dict[str, Any]]:
-    """`video` is the clip's own file, if it has one. Nothing else is compressed with loss."""
+def to_parts(
+    seen: Observation, video: bytes | None = None, provider: Provider = PROVIDERS["vllm"], heard: str = ""
+) -> list[dict[str, Any]]:
+    """`video` is the clip's own file, if it has one. Only frames are compressed with loss.
+
+    `heard` stands for the sound, where the provider takes none.
+    """
 
     def written(write: Callable[[BinaryIO], object]) -> bytes:
         write(buffer := io.BytesIO())
@@ -44,13 +54,19 @@ def to_parts(seen: Observation, video: bytes | None = None, bare_audio: bool = T
     parts = []
     if seen.history_screenshot is not None:
         parts += [{"type": "text", "text": HISTORY_LABEL}, picture(seen.history_screenshot)]
-    if seen.clip is not None:
+    frames = seen.clip.frames if seen.clip else ()
+    if seen.clip and provider.video and (video or len(frames) > 1):  # Qwen's processors need two frames
         parts.append(link("video_url", "video/mp4", video or written(partial(write_clip, clip=seen.clip))))
-    if seen.sound is not None:
+    elif seen.clip and any(differ(frames[0], frame) for frame in frames):
+        parts.append({"type": "text", "text": FRAMES_LABEL})
+        for frame in seen.clip.sample(FRAMES)[0]:
+            parts.append(link("image_url", "image/jpeg", written(partial(frame.save, format="jpeg"))))
+    if seen.sound is not None and provider.audio:
         data = base64.b64encode(written(partial(write_sound, sound=seen.sound))).decode()
-        audio = {"data": data if bare_audio else f"data:;base64,{data}", "format": "wav"}
-        parts.append({"type": "input_audio", "input_audio": audio})
-    text = user_text(seen.goal, seen.step, seen.history, "").text
+        parts.append({"type": "input_audio", "input_audio": {"data": data, "format": "wav"}})
+    if not provider.video and parts:
+        parts.append({"type": "text", "text": SCREEN_LABEL})
+    text = user_text(seen.goal, seen.step, seen.history, heard).text
     return [*parts, picture(seen.screenshot), {"type": "text", "text": text}]
 
 
@@ -73,7 +89,7 @@ class Part(BaseModel):
 
 
 def from_parts(parts: Sequence[Part], inputs: Inputs) -> Observation:
-    """The last image is the screenshot, and one before it the history's. Media must be inline."""
+    """The last image is the screenshot. Before it may come the history's, and a clip's frames."""
     found: dict[str, list[Any]] = {"text": [], "image": [], "audio": [], "video": []}
     for part in parts:
         value = getattr(part, part.type) if part.type in Part.model_fields.keys() - {"type"} else None
@@ -83,27 +99,52 @@ def from_parts(parts: Sequence[Part], inputs: Inputs) -> Observation:
             value = value.data if value.data.startswith("data:") else f"data:;base64,{value.data}"
         found[part.type.removeprefix("input_").removesuffix("_url")].append(getattr(value, "url", value))
     images, sounds, videos = found["image"], found["audio"], found["video"]
-    if not 1 <= len(images) <= 2 or len(sounds) > 1 or len(videos) > 1:
-        raise FocusError("send the screenshot, and at most a history screenshot, one video and one sound")
+    if not images:
+        raise FocusError("the request has no screenshot; send the screenshot as its last image_url part")
+    text, labelled = _unwrapped(found["text"])
+    *before, last = images
+    earlier = before[:1] if labelled or (len(before) == 1 and FRAMES_LABEL not in found["text"]) else []
+    videos += [before[len(earlier) :]] * (len(before) > len(earlier))
+    if len(sounds) > 1 or len(videos) > 1:
+        raise FocusError("send at most one sound, and one video or its frames")
     _, to_clip, to_sound = readers(inputs)
+    track = next((own for own in sounds + videos if isinstance(own, str)), None)
+    sound = _inline("audio", track, to_sound) if track else None
     if videos and isinstance(videos[0], list):
-        clip: Clip | None = _frames(videos.pop(), inputs)
+        # Loose frames were sampled from a clip that is as long as the sound.
+        ticks = 0 if sound is None or not before[len(earlier) :] else len(sound) * CLIP_RATE // SAMPLE_RATE
+        clip: Clip | None = _frames(videos[0], inputs, ticks)
     else:
         clip = _inline("video", videos[0], to_clip) if videos else None
-    track = next(iter(sounds + videos), None)
-    goal, step, history = read_text("\n\n".join(t for t in found["text"] if t.strip() != HISTORY_LABEL))
-    *earlier, screenshot = (_inline("image", url, read_image) for url in images)
-    sound = _inline("audio", track, to_sound) if track else None
-    return Observation(goal, screenshot, step, history, next(iter(earlier), None), clip, sound)
+    goal, step, history = read_text(text)
+    screenshot, *past = (_inline("image", url, read_image) for url in (last, *earlier))
+    return Observation(goal, screenshot, step, history, next(iter(past), None), clip, sound)
 
 
-def _frames(urls: Sequence[str], inputs: Inputs) -> Clip:
+def _frames(urls: Sequence[str], inputs: Inputs, ticks: int) -> Clip:
     if not 1 <= len(urls) <= MOST_FRAMES:
         raise FocusError(f"a video sent as images has 1 to {MOST_FRAMES} of them")
-    return Clip(tuple(within(_inline("frame", url, read_image), inputs.frame_pixels) for url in urls))
+    frames = [within(_inline("frame", url, read_image), inputs.frame_pixels) for url in urls]
+    return Clip(tuple(frame for frame in frames for _ in range(max(1, ticks // len(frames)))))
 
 
-def _inline(kind: str, url: str, read: Callable[[BinaryIO], T]) -> T:
+def _unwrapped(texts: Sequence[str]) -> tuple[str, bool]:
+    """The text without labels, and whether it announces a history screenshot.
+
+    OmniGUI's clients repeat the system prompt in the user's turn, and join the rest after a `[User]:`.
+    """
+    text = "\n\n".join(own for own in texts if own.strip() not in (HISTORY_LABEL, FRAMES_LABEL, SCREEN_LABEL))
+    if text.startswith("[System Instructions]"):
+        _, marker, text = text.partition("[User]:")
+        if not marker:
+            raise FocusError("the text has [System Instructions], but no [User]: before the goal")
+    elif not text.startswith("[User]:"):
+        return text, HISTORY_LABEL in map(str.strip, texts)
+    text = text.removeprefix("[User]:").lstrip()
+    return text.removeprefix(HISTORY_LABEL).lstrip(), text.startswith(HISTORY_LABEL)
+
+
+def _inline[T](kind: str, url: str, read: Callable[[BinaryIO], T]) -> T:
     header, _, data = url.partition(",")
     if not (header.startswith("data:") and header.endswith(";base64")):
         raise FocusError(f"send the {kind} inline, as a base64 data URL; this server opens no URL or path")

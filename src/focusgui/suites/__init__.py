@@ -10,6 +10,9 @@ from focusgui.core.actions import Action, ActionType
 from focusgui.core.errors import DeviceError, FocusError
 from focusgui.core.policy import Policy
 from focusgui.core.secrets import Secrets
+from focusgui.datasets.editing import Recordings
+from focusgui.datasets.omnigui import MEDIA
+from focusgui.datasets.writer import rows_of
 from focusgui.devices.browser import Browser
 from focusgui.devices.browser.hands import RELOAD
 from focusgui.live.loop import Outcome, run
@@ -30,24 +33,32 @@ def run_suite(
     *,
     url: str | None = None,
     show: Callable[[TaskResult], object] | None = None,
+    advisor: Policy | None = None,
+    teach: str | Path | None = None,
     **options: Any,
 ) -> list[TaskResult]:
     """Run each task in a new browser. The new folder `out` gets the runs, `junit.xml` and `report.html`.
 
     A task passes by its checks alone, whatever the agent says. `url` replaces the suite's own. `show` gets
-    each result as it comes. `options` go to `Browser`.
+    each result as it comes. Runs that pass and end as done are added to the recordings in `teach`.
+    `advisor` goes to `run`, and `options` to `Browser`.
     """
     tasks, out, results = read_suite(Path(suite), url), Path(out), list[TaskResult]()
     require_unused(out)
+    if teach is not None:
+        rows_of(Path(teach))  # a bad folder is found before any work is spent
     hide = Secrets(options.get("secrets")).hide
     for number, task in enumerate(tasks, 1):
         result = TaskResult(hide(task.name or task.goal), hide(task.goal), "skipped")
         if not results or results[-1].verdict != "skipped":
             folder, started = out / f"task-{number:0{len(str(len(tasks)))}d}", time.monotonic()
             result = replace(
-                _attempt(task, result, policy, folder, options), seconds=time.monotonic() - started
+                _attempt(task, result, policy, advisor, folder, options), seconds=time.monotonic() - started
             )
             _note(folder, result)
+            if teach is not None and result.exemplary:
+                Path(teach, MEDIA).mkdir(parents=True, exist_ok=True)
+                Recordings(teach).add_run(folder)
             if show:
                 show(result)
         results.append(result)
@@ -57,7 +68,7 @@ def run_suite(
 
 
 def _attempt(
-    task: Task, result: TaskResult, policy: Policy, out: Path, options: dict[str, Any]
+    task: Task, result: TaskResult, policy: Policy, advisor: Policy | None, out: Path, options: dict[str, Any]
 ) -> TaskResult:
     assert task.url
     own: dict[str, Any] = {
@@ -69,7 +80,9 @@ def _attempt(
             if task.setup:
                 _set_up(browser, task.setup, task.url if task.reload else None)
             how: dict[str, Any] = task.model_dump(include={"max_steps", "max_wait", "min_confidence"})
-            result = replace(result, run=(made := run(task.goal, policy, browser, out, **how)))
+            result = replace(
+                result, run=(made := run(task.goal, policy, browser, out, advisor=advisor, **how))
+            )
             if made.outcome == Outcome.INTERRUPTED:
                 return result
             found = failures(browser, task.check)

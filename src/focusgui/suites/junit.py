@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from focusgui.live.loop import Run
+from focusgui.live.loop import Outcome, Run
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
@@ -22,6 +22,11 @@ class TaskResult:
     failures: Sequence[str] = ()
     run: Run | None = None
     seconds: float = 0
+
+    @property
+    def exemplary(self) -> bool:
+        """A run that passed but did not stop by itself went on with needless steps."""
+        return self.verdict == "passed" and self.run is not None and self.run.outcome == Outcome.DONE
 
 
 def to_junit(suite: str, results: Sequence[TaskResult]) -> bytes:
