@@ -57,7 +57,7 @@ class Element:
     browser: Browser
     path: tuple[tuple[str, str | None, int], ...] = ()
 
-    def __call__(self, selector: str, text: str | None = None, index: int = 0) -> "Element":
+    def __call__(self, selector: str, text: str | None = None, index: int = 0) -> Element:
         return Element(self.browser, (*self.path, (selector, text, index)))
 
     def get(self, name: str = "") -> Any:

@@ -76,7 +76,7 @@ def write_episodes(folder: Path, wanted: int) -> list[Episode]:
             phone.act(phone.expert())
         return writer.Demonstration("sandbox", str(number), steps)
 
-    writer.write(folder, map(demonstration, range(wanted), phones))
+    writer.write(folder, map(demonstration, range(wanted), phones, strict=False))
     return focusgui.load_episodes(folder)
 
 

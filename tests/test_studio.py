@@ -235,7 +235,7 @@ def test_training_shows_progress_and_a_review_leads_to_the_mistake(studio, count
         return writer.Demonstration("app", word, steps)
 
     words, folder = ["Lemon", "Piano", "River", "Candle"], tmp_path / "few"
-    writer.write(folder, map(demonstration, range(4), words, [A.LONG_PRESS, *[A.TAP] * 3]))
+    writer.write(folder, map(demonstration, range(4), words, [A.LONG_PRESS, *[A.TAP] * 3], strict=False))
     read, may_go_on, reading = [], threading.Event(), sensing.read_screen
     monkeypatch.setattr(
         sensing, "read_screen", lambda *own: may_go_on.wait(300) and (read.append(1) or reading(*own))

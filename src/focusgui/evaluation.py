@@ -36,7 +36,7 @@ def evaluate(
     adapter: str | Path | Policy | None = None,
     out: str | Path | None = None,
     *,
-    backbone: "str | Engine | None" = None,
+    backbone: str | Engine | None = None,
     split: Split = "test",
     limit: int | None = None,
     rule: Rule = "default",

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -139,7 +140,9 @@ class Ears:
             logits[config.suppress_tokens] = -torch.inf
             best = logits[: end + 1].log_softmax(-1).max(-1)  # control tokens come after the end token
             ids, total = [int(best.indices)], total + float(best.values)
-            if ids == [end] or written[-LOOP:] == ids * LOOP:
+            # Where the words need not be sure, the first repeat ends them. A loop would take a second.
+            looped = (*written[-1:], *ids) in pairwise(written) if doubtful else written[-LOOP:] == ids * LOOP
+            if ids == [end] or looped:
                 break
             written += ids
         sure = ids == [end] and total / (len(written) + 1) > LEAST_LOG_PROBABILITY

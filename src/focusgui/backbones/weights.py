@@ -20,7 +20,7 @@ class Source:
     dtype: torch.dtype
 
     @classmethod
-    def pinned(cls, name: str, revision: str | None, dtype: torch.dtype) -> "Source":
+    def pinned(cls, name: str, revision: str | None, dtype: torch.dtype) -> Source:
         """Code, settings and weights then all come from one commit."""
         if Path(name).is_dir():
             return cls(name, None, dtype)

@@ -69,7 +69,7 @@ def inspection(report: dict[str, Any]) -> str:
     return "\n".join([*lines, f"{len(report['problems'])} problems", *report["problems"]])
 
 
-def turn(taken: "Turn") -> None:
+def turn(taken: Turn) -> None:
     action, priorities = taken.decision.action, taken.decision.priorities or {}
     weights = " ".join(
         f"{name} {share:.0%}" for name, share in sorted(priorities.items(), key=lambda p: -p[1])[:3]
@@ -82,8 +82,8 @@ def turn(taken: "Turn") -> None:
     print(f"{taken.step:3}  {words:40} {sure}{seconds:5.2f} s  {heard:8} {weights}", flush=True)
 
 
-def suite(results: Sequence["TaskResult"]) -> None:
-    def row(own: "TaskResult") -> list[str]:
+def suite(results: Sequence[TaskResult]) -> None:
+    def row(own: TaskResult) -> list[str]:
         outcome, steps = (own.run.outcome.label, str(len(own.run.turns))) if own.run else ("", "")
         return [own.name, own.verdict, outcome, steps, f"{own.seconds:.1f}", "; ".join(own.failures)]
 
@@ -91,14 +91,14 @@ def suite(results: Sequence["TaskResult"]) -> None:
     print(f"{sum(own.verdict == 'passed' for own in results)} of {len(results)} tasks passed")
 
 
-def episodes(listed: Sequence["Listed"]) -> None:
+def episodes(listed: Sequence[Listed]) -> None:
     """One line each, for grep."""
     width = max((len(own.name) for own in listed), default=0)
     for own in listed:
         print(f"{own.name:{width}} {own.steps:3} steps  {' '.join(own.goal.split())}")
 
 
-def episode(shown: "Episode") -> None:
+def episode(shown: Episode) -> None:
     print("\n  or ".join([f"{shown.app}/{shown.id}: {shown.steps[0].goal}", *shown.wordings]))
     for step in shown.steps:
         print(f"{step.key[2]:3}  {step.gold.action.to_history()}")
@@ -117,7 +117,7 @@ def review(found: dict[str, list[dict[str, Any]]], most: int) -> None:
         _table(["Likely mistakes", "Step", "Recorded", "The model would", "Suspicion"], rows, words=(2, 3))
 
 
-def backbones(entries: Iterable["Entry"]) -> None:
+def backbones(entries: Iterable[Entry]) -> None:
     for entry in entries:
         print(f"{entry.name:18}{entry.source}")
         print(f"{'':18}{entry.modalities}; about {entry.gigabytes:g} GB of weights in bfloat16")

@@ -38,7 +38,7 @@ class ActionType(IntEnum):
     ATTACH = 19
 
     @classmethod
-    def read(cls, value: object) -> "ActionType":
+    def read(cls, value: object) -> ActionType:
         """Take a number or a name in any case; raise ValueError for anything else."""
         kind = _SPELLINGS.get(str(value).strip().upper().removesuffix(".0"))
         if kind is None or value is None:
@@ -183,7 +183,7 @@ def parse_action(output: str, size: Point = (SCALE, SCALE)) -> Action | None:
         try:
             fields = _DECODER.raw_decode(output, start.start())[0]
             return read_fields(ActionType.read(fields["action_type"]), fields, size)
-        except (ValueError, KeyError, RecursionError):
+        except ValueError, KeyError, RecursionError:
             continue
     if "\xa0" in output:  # pasted answers have non-breaking spaces, which only text may hold
         return parse_action(output.replace("\xa0", " "), size)
@@ -199,7 +199,7 @@ def read_call(text: str) -> tuple[str, dict[Any, Any]]:
     try:
         call: Any = ast.parse(text, mode="eval").body
         return call.func.id, {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError:
         return "", {}
 
 

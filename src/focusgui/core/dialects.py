@@ -69,7 +69,7 @@ class Dialect:
     web: bool = False  # it is offered the web's actions
 
     @classmethod
-    def named(cls, name: DialectName, web: bool = False) -> "Dialect":
+    def named(cls, name: DialectName, web: bool = False) -> Dialect:
         return cls(name in ("qwen2.5-vl", "ui-tars-1.5"), name.startswith("ui-tars"), web)
 
     @property

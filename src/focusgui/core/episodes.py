@@ -28,7 +28,7 @@ class Gold:
     by: Pair | None = None  # a scroll's pixels, right and down
 
     @classmethod
-    def of(cls, action: Action, size: tuple[int, int]) -> "Gold":
+    def of(cls, action: Action, size: tuple[int, int]) -> Gold:
         """An action as it was taken, with bare points."""
         box, end = (point and to_pixels(point, size) * 2 for point in (action.point, action.end))
         by = action.by and to_pixels(action.by, size)

@@ -45,7 +45,7 @@ class Clip:
             self, "frames", tuple(f if f.size == size else f.resize(size) for f in self.frames)
         )
 
-    def last(self, seconds: float) -> "Clip":
+    def last(self, seconds: float) -> Clip:
         return Clip(self.frames[-math.ceil(seconds * CLIP_RATE) :])
 
     def sample(self, most: int) -> tuple[list[Image.Image], float]:

@@ -32,7 +32,7 @@ def _parsed(value: Any) -> Any:
     except ValueError:
         try:
             return ast.literal_eval(text[: limits.TEXT_CHARACTERS])
-        except (ValueError, SyntaxError, TypeError, MemoryError):
+        except ValueError, SyntaxError, TypeError, MemoryError:
             raise ValueError(f"{value!r:.80} should be a list, such as [[10, 20], [30, 40]]") from None
 
 

@@ -49,7 +49,7 @@ class Encoded(Prompt):
         return own | {"text": torch.tensor(list(text), dtype=torch.uint8)}
 
     @classmethod
-    def from_tensors(cls, tensors: dict[str, Tensor]) -> "Encoded":
+    def from_tensors(cls, tensors: dict[str, Tensor]) -> Encoded:
         words, start, offsets = json.loads(tensors["text"].numpy().tobytes())
         own: dict[str, Any] = {"sound_states": None} | {n: t for n, t in tensors.items() if n != "text"}
         return cls(**own, words=Words(*words), text_start=start, offsets=offsets)

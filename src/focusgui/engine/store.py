@@ -44,7 +44,7 @@ class Store:
         self.disk_budget = min(DISK_BUDGET, room) if disk_gb is None else disk_gb * GB
         self.disk_left = (self.disk_budget - self.used) / sharers
 
-    def get(self, key: str) -> "dict[str, Tensor] | None":
+    def get(self, key: str) -> dict[str, Tensor] | None:
         from safetensors import SafetensorError
         from safetensors.torch import load_file
 
@@ -54,7 +54,7 @@ class Store:
         try:
             os.utime(path)
             tensors = load_file(path)  # mapped, so the system's page cache decides what stays in memory
-        except (OSError, SafetensorError):  # never stored, evicted or cut short
+        except OSError, SafetensorError:  # never stored, evicted or cut short
             return None
         stated = tensors.pop(CHECKSUM, None)
         if key not in self.verified and (stated is None or stated.tolist() != [_checksum(tensors)]):
@@ -62,7 +62,7 @@ class Store:
         self.verified.add(key)
         return tensors
 
-    def put(self, key: str, tensors: "dict[str, Tensor]") -> None:
+    def put(self, key: str, tensors: dict[str, Tensor]) -> None:
         """Several threads may write at once."""
         import torch
         from safetensors import SafetensorError
@@ -121,7 +121,7 @@ class Store:
             self.disk_left += size
 
 
-def _checksum(tensors: "dict[str, Tensor]") -> int:
+def _checksum(tensors: dict[str, Tensor]) -> int:
     import torch
 
     total = 0

@@ -207,7 +207,7 @@ def _doubt(turns: list[Turn], least: float) -> Ending | None:
 
 
 def _objection(
-    patience: "_Patience", dry_run: bool, confirm: Callable[[Action], bool], turn: Turn, seen: Observation
+    patience: _Patience, dry_run: bool, confirm: Callable[[Action], bool], turn: Turn, seen: Observation
 ) -> Ending | None:
     """What speaks against acting, besides doubt."""
     if (action := turn.decision.action) is None:

@@ -15,7 +15,7 @@ METHODS = {
 }
 
 
-def method_class(name: str) -> "type[Method[Any]]":
+def method_class(name: str) -> type[Method[Any]]:
     from focusgui.core.errors import require_choice
 
     require_choice("method", name, Literal[*METHODS])

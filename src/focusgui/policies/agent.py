@@ -43,7 +43,7 @@ class Agent(Policy):
         precision: Precision = "auto",
         store: Store | None = None,
         trust_remote_code: bool = False,
-    ) -> "Agent":
+    ) -> Agent:
         """Open an adapter's folder or hub id. `backbone` says where its model is, if it has moved."""
         path = checkpoint.locate(path)
         config, weights = checkpoint.read(path)

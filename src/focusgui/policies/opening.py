@@ -30,7 +30,7 @@ class Named:
     def __init__(
         self,
         adapter: str | Path | Policy | None,
-        backbone: "str | Engine | None" = None,
+        backbone: str | Engine | None = None,
         decoding: Decoding | None = None,
         **loading: Unpack[Loading],
     ) -> None:

@@ -40,7 +40,7 @@ class Prediction(Row):
         return self.app, self.episode_id, self.step_index
 
 
-def to_line(key: StepKey, decision: "Decision", **more: Any) -> str:
+def to_line(key: StepKey, decision: Decision, **more: Any) -> str:
     fields = dict(zip(("app", "episode_id", "step_index"), key, strict=True))
     fields |= {"output": decision.output, "priorities": decision.priorities, "tokens": decision.tokens}
     if decision.confidence is not None:

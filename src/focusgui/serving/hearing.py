@@ -18,7 +18,7 @@ BACKGROUND = 3.0  # seconds before a wait, against which a sound stands out
 
 
 @cache
-def _senses() -> "Senses":
+def _senses() -> Senses:
     from focusgui.engine.encode import open_engine
 
     return open_engine("lite").senses

@@ -39,7 +39,7 @@ _KINDS = {401: "authentication_error", 403: "permission_error", 429: "rate_limit
 
 
 def serve(
-    adapter: "str | Path | Agent",
+    adapter: str | Path | Agent,
     host: str = "127.0.0.1",
     port: int = 8000,
     api_key: str | None = None,
@@ -61,7 +61,7 @@ def serve(
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
-def create_app(agent: "Agent", name: str, api_key: str | None = None, queue: int = QUEUE) -> FastAPI:
+def create_app(agent: Agent, name: str, api_key: str | None = None, queue: int = QUEUE) -> FastAPI:
     app, worker, in_hand = FastAPI(openapi_url=None), ThreadPoolExecutor(1), 0
 
     async def authorised(request: Request) -> None:

@@ -109,7 +109,7 @@ def from_parts(parts: Sequence[Part], inputs: Inputs) -> Observation:
         raise FocusError("send at most one sound, and one video or its frames")
     _, to_clip, to_sound = readers(inputs)
     track = next((own for own in sounds + videos if isinstance(own, str)), None)
-    sound = _inline("audio", track, to_sound) if track else None
+    sound = _inline("audio" if sounds else "video", track, to_sound) if track else None
     if videos and isinstance(videos[0], list):
         # Loose frames were sampled from a clip that is as long as the sound.
         ticks = 0 if sound is None or not before[len(earlier) :] else len(sound) * CLIP_RATE // SAMPLE_RATE

@@ -15,7 +15,7 @@ Made = dict[str, str | None]  # a message, and the episode or run to open
 
 
 class Job:
-    def __init__(self, number: int, kind: str, work: Callable[["Job"], Made]) -> None:
+    def __init__(self, number: int, kind: str, work: Callable[[Job], Made]) -> None:
         self.number, self.kind, self.notes = number, kind, list[str]()
         self.progress: tuple[str, int, int] | None = None
         self.question: tuple[int, str] | None = (
@@ -27,7 +27,7 @@ class Job:
         self.thread = threading.Thread(target=self._run, args=[work], daemon=True)
         self.thread.start()
 
-    def _run(self, work: Callable[["Job"], Made]) -> None:
+    def _run(self, work: Callable[[Job], Made]) -> None:
         made: Made
         try:
             with listening(self):

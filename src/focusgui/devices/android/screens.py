@@ -99,7 +99,7 @@ def parse_view(dump: str, display: tuple[int, int], asked: float, answered: floa
         root = ElementTree.fromstring(
             dump[dump.index("<hierarchy") : dump.rindex("</hierarchy>")] + "</hierarchy>"
         )
-    except (ValueError, ElementTree.ParseError):
+    except ValueError, ElementTree.ParseError:
         return view
     width, height = display[::-1] if int(root.get("rotation", 0)) % 2 else display
     for node in root.iter("node"):

@@ -90,7 +90,7 @@ class Watcher:
         with self._lock:
             seen, states, views = list(self.seen), list(self.states), list(self.views)
             found = deeds(list(moments(seen, states, views)), final)
-            same = len(list(takewhile(bool, map(eq, found, self._reported))))
+            same = len(list(takewhile(bool, map(eq, found, self._reported, strict=False))))
             if same < len(found):  # a deed replaces all that began with it or later
                 self._reported = found
                 for deed in found[same:]:

@@ -28,7 +28,7 @@ class Event(BaseModel):
     count: int = 0  # of clicks in a row
     path: list[Pair] = []  # since the button went down
     by: Pair = (0, 0)
-    hovers: list["Event"] = []  # those that revealed the element
+    hovers: list[Event] = []  # those that revealed the element
     shown_at: float = 0  # when such a hover had its effect
     # The keyboard:
     field: str | None = None  # names the focused element, if it takes text

@@ -31,7 +31,7 @@ class Dialog(NamedTuple):
 
 
 class Tab:
-    def __init__(self, page: Any, size: tuple[int, int], show: Callable[["Tab", float], None]) -> None:
+    def __init__(self, page: Any, size: tuple[int, int], show: Callable[[Tab, float], None]) -> None:
         """`show` is called whenever `picture` changes."""
         self.page, self.size, self._show = page, size, show
         self.id, self.frame = "", b""

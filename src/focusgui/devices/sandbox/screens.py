@@ -42,7 +42,7 @@ class Theme:
     accent: Colour
 
     @classmethod
-    def draw(cls, rng: Random) -> "Theme":
+    def draw(cls, rng: Random) -> Theme:
         hue, dark = rng.random(), rng.random() < 0.3
         paper, panel, ink = (0.1, 0.22, 0.95) if dark else (1.0, 0.91, 0.15)
         height, font = rng.choice((1080, 1140, 1200)), rng.choice(_FONTS)

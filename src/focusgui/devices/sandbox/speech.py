@@ -26,7 +26,7 @@ def speak(text: str, voice: str, words_per_minute: int, pitch: int) -> Sound:
     chunks = []
 
     @_Callback
-    def collect(samples: "ctypes._Pointer[ctypes.c_short]", count: int, _events: int) -> int:
+    def collect(samples: ctypes._Pointer[ctypes.c_short], count: int, _events: int) -> int:
         chunks.append(ctypes.string_at(samples, 2 * count))
         return 0
 

@@ -70,7 +70,13 @@ class Focus(Method[Read]):
 
     def recorded(self, steps: Sequence[Step]) -> Iterator[Read]:
         encoded = self.engine.encoded(steps) if self.eyes else [None] * len(steps)
-        return map(Read, map(self._tokens, self.engine.senses.perceived(steps)), encoded, self._media(steps))
+        return map(
+            Read,
+            map(self._tokens, self.engine.senses.perceived(steps)),
+            encoded,
+            self._media(steps),
+            strict=True,
+        )
 
     def _media(self, steps: Sequence[Step]) -> Iterator[Media]:
         """Of each step, after those just before it that its history says were waits."""

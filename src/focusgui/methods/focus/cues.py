@@ -38,7 +38,7 @@ class Wish(NamedTuple):
     traits: np.ndarray  # (words, n)
 
     @classmethod
-    def of(cls, words: list[str], step: Features[np.ndarray], due: np.ndarray | None = None) -> "Wish":
+    def of(cls, words: list[str], step: Features[np.ndarray], due: np.ndarray | None = None) -> Wish:
         """`due` is for each clause; by default all are."""
         due = np.ones(len(step.clauses)) if due is None else due
         own = step.sides == 1

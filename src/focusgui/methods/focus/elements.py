@@ -26,7 +26,7 @@ class Elements:
     share: np.ndarray  # (E,): of that one's characters
 
     @classmethod
-    def of(cls, screen: Seen, goal: Sentence, runs: Runs) -> "Elements":
+    def of(cls, screen: Seen, goal: Sentence, runs: Runs) -> Elements:
         words = list(map(fold, goal.words))
         quoted = runs.quoted(list(map(fold, screen.texts))).max(1, initial=0) > 0.7
         texts, boxes, whole = [], [], []
@@ -121,7 +121,7 @@ class Elements:
         centred = self.looks[:, : STAMP**2] - self.looks[:, : STAMP**2].mean(1, keepdims=True)
         return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
 
-    def twins(self, other: "Elements", rows: Sequence[int] | None = None) -> np.ndarray:
+    def twins(self, other: Elements, rows: Sequence[int] | None = None) -> np.ndarray:
         """(rows, the other's E): whether two have the same text, or the same shape and size."""
         own = np.arange(len(self.texts)) if rows is None else np.array(rows)
         sized = (np.abs(self.sides[own, None] - other.sides) < 0.25 + 0.12 * other.sides).all(2)

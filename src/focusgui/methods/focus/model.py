@@ -33,7 +33,7 @@ class Model(nn.Module):
         self.register_buffer("forms", torch.tensor(list(text.encode()), dtype=torch.uint8))
 
     @classmethod
-    def shaped_as(cls, weights: Mapping[str, Tensor], settings: Training) -> "Model":
+    def shaped_as(cls, weights: Mapping[str, Tensor], settings: Training) -> Model:
         """Its size depends on what it was taught."""
         rows = json.loads(weights["forms"].numpy().tobytes())
         ways = {Form._make((*form, tuple(heading))): (x, y) for (*form, heading), (x, y) in rows}

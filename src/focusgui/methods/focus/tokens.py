@@ -23,7 +23,7 @@ class Tokens:
     past: list[Past]
 
     @classmethod
-    def of(cls, percept: Percept) -> "Tokens":
+    def of(cls, percept: Percept) -> Tokens:
         runs = Runs(percept.goal.words)
         return cls(percept, runs, Elements.of(percept.screen, percept.goal, runs), recall(percept, runs))
 

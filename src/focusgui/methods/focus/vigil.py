@@ -48,7 +48,8 @@ class Lookout:
             started = time.thread_time()
             self.said = self.senses.spotted(self.speech, [self.watch.words])
             self.watch.take([Event(Happening.SAID, 0, text=self.said)] if self.said else [])
-            self.hop = min(max(LEAST_HOP, (time.thread_time() - started) / SHARE), SPEECH)
+            # One slow transcript must not leave a long gap, so its cost is spread over the next few.
+            self.hop += (min(max(LEAST_HOP, (time.thread_time() - started) / SHARE), SPEECH) - self.hop) / 4
             self.speech, self.unheard = self.speech[-round(OVERLAP * SAMPLE_RATE) :], 0
 
 

@@ -42,7 +42,10 @@ class FirstFocus(Paper):
 
     def recorded(self, steps: Sequence[Step]) -> Iterator[Advised]:
         return map(
-            self._advised, super().recorded(steps), (observe(step, self.backbone.inputs) for step in steps)
+            self._advised,
+            super().recorded(steps),
+            (observe(step, self.backbone.inputs) for step in steps),
+            strict=False,
         )
 
     def _advised(self, step: Encoded, seen: Observation) -> Advised:

@@ -110,7 +110,7 @@ def word_marks(text: UserText, spans: Sequence[Span]) -> Tensor:
 
 
 def _echoes(words: list[str], others: list[str]) -> list[float]:
-    candidates = [_pairs(other) for other in {*others, *map(str.__add__, others, others[1:])}]
+    candidates = [_pairs(other) for other in {*others, *map(str.__add__, others, others[1:], strict=False)}]
     return [
         max(2 * len(own & other) / (len(own) + len(other)) for other in candidates) if word.isalnum() else 0.0
         for word, own in zip(words, map(_pairs, words), strict=True)
@@ -118,7 +118,7 @@ def _echoes(words: list[str], others: list[str]) -> list[float]:
 
 
 def _pairs(word: str) -> set[str]:
-    return set(map(str.__add__, f" {word}", f"{word} "))
+    return set(map(str.__add__, f" {word}", f"{word} ", strict=False))
 
 
 def history_verbs(history: Sequence[str]) -> Tensor:
