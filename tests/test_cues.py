@@ -77,6 +77,15 @@ def test_a_soft_note_is_told_from_notes_of_its_pitch_that_fade_otherwise():
     assert [at for at, _ in heard] == pytest.approx([1.2], abs=0.05)
 
 
+def test_a_sound_that_was_taught_in_silence_is_heard_there_and_under_noise():
+    def alone(at):
+        return np.pad(0.2 * SOUNDS["bell"], (int(at * RATE), 3 * RATE))[: 3 * RATE].astype(np.float32)
+
+    found = discover([*map(alone, (0.8, 1.3, 2.1)), alone(3)], np.ones((4, 4)))[:1]
+    for sound in alone(1.5), mixed(9, 3, ("whistle", 0.5), ("bell", 1.5)):
+        assert [at for at, _ in Listener(found).hear(sound)] == pytest.approx([1.5], abs=0.1)
+
+
 def test_music_ends_once_and_a_lone_chime_does_not(marks):
     quiet = np.zeros(2 * RATE, np.float32)
     sound = np.concatenate([mixed(0, 2), quiet, quiet, SOUNDS["bell"], quiet])

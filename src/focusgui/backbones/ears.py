@@ -141,8 +141,8 @@ class Ears:
             best = logits[: end + 1].log_softmax(-1).max(-1)  # control tokens come after the end token
             ids, total = [int(best.indices)], total + float(best.values)
             # Where the words need not be sure, the first repeat ends them. A loop would take a second.
-            looped = (*written[-1:], *ids) in pairwise(written) if doubtful else written[-LOOP:] == ids * LOOP
-            if ids == [end] or looped:
+            again = bool(written) and (written[-1], ids[0]) in pairwise(written)
+            if ids == [end] or (again if doubtful else written[-LOOP:] == ids * LOOP):
                 break
             written += ids
         sure = ids == [end] and total / (len(written) + 1) > LEAST_LOG_PROBABILITY

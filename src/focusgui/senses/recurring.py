@@ -58,10 +58,8 @@ def discover(sounds: Sequence[Sound], likeness: np.ndarray) -> Tensor:
 def _apt(likeness: np.ndarray, seed: int, hits: Tensor) -> bool:
     """Whether the other sounds that have a mark are those like its first."""
     others, needed = np.arange(len(likeness)) != seed, LEAST_EXAMPLES - 1
-    having, least = (
-        np.sort(likeness[others & hits.any(1).numpy()]),
-        APT * np.sort(likeness[others])[-needed:].mean(),
-    )
+    having = np.sort(likeness[others & hits.any(1).numpy()])
+    least = APT * np.sort(likeness[others])[-needed:].mean()
     return len(having) >= needed and min(having[-needed], 2 * having.mean()) >= least
 
 
