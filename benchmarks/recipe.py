@@ -20,11 +20,10 @@ from focusgui.core.observation import Observation
 from focusgui.core.settings import Training
 from focusgui.datasets.steps import observe
 from focusgui.engine import decode
-from focusgui.engine.encode import helpers
+from focusgui.engine.encode import read_ahead
 from focusgui.engine.suffix import target_ids
 from focusgui.methods.paper.adapter import FocusAdapter
 from focusgui.methods.paper.channels import channels_of
-from focusgui.system.threads import ahead
 
 
 class Recipe:
@@ -38,7 +37,7 @@ class Recipe:
         return self.backbone.prepare(observe(step, self.backbone.inputs))
 
     def read_all(self, steps: Iterable[Step]) -> Iterator[Observation]:
-        return ahead(self.read, steps, 3 + helpers(self.backbone), helpers(self.backbone))
+        return read_ahead(self.backbone, self.read, steps)
 
     @torch.no_grad()
     def channels(self, seen: Observation) -> Tensor:

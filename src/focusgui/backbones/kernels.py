@@ -1,7 +1,7 @@
 """Faster kernels, with the results of the stock ones to rounding.
 
 On x86 they are oneDNN's. PyTorch sends float32 products and fused attention to MKL, which runs at half speed
-on AMD processors. On a GPU, Qwen's towers attend in all their windows at once, and not one by one.
+on AMD processors. On a GPU, Qwen's vision tower attends in all its windows at once, and not one by one.
 """
 
 from functools import partial

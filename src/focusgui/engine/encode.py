@@ -48,9 +48,8 @@ class Engine(Encoder):
 
     def encoded(self, steps: Iterable[Step], continued: bool = False) -> Iterator[Encoded]:
         """What `encode` gives for recorded steps. With `continued`, their prefixes go to the GPU."""
-        threads = helpers(self.backbone)
-        with behind(threads) as start:
-            for step, key, found in ahead(partial(self._read, continued), steps, 3 + threads, threads):
+        with behind(_helpers(self.backbone)) as start:
+            for step, key, found in read_ahead(self.backbone, partial(self._read, continued), steps):
                 if isinstance(found, Observation):
                     try:
                         found = self.encode(found).tensors()
@@ -70,7 +69,12 @@ class Engine(Encoder):
         self.store.put(key, tensors())
 
 
-def helpers(backbone: Backbone) -> int:
+def read_ahead[T](backbone: Backbone, read: Callable[[Step], T], steps: Iterable[Step]) -> Iterator[T]:
+    """Steps are read while the model works."""
+    return ahead(read, steps, 3 + _helpers(backbone), _helpers(backbone))
+
+
+def _helpers(backbone: Backbone) -> int:
     return 1 if backbone.device.type == "cpu" else HELPERS
 
 

@@ -19,7 +19,7 @@ from focusgui.senses.cancelling import (
     power,
     wave,
 )
-from focusgui.senses.marks import CONTEXT, HOP, RIVALRY, peaks, rising, scores, whitened
+from focusgui.senses.marks import CONTEXT, FLOOR, HOP, RIVALRY, peaks, rising, scores, whitened
 
 LEAST_EXAMPLES, MOST_MARKS, MOST_ONSETS, NEIGHBOURS = 3, 96, 5, 12
 LEAD = 2 * HOP  # of a mark, before the onset
@@ -69,12 +69,16 @@ def _twins(first: Tensor, second: Tensor) -> bool:
     return bool((first & near).any(1).sum() > 0.6 * (first | second).any(1).sum())
 
 
+def _newness(powers: Tensor, past: Tensor) -> Tensor:
+    """Near 1 for a cell that has just risen far above its pitch's level before, and else near 0."""
+    return (powers / (powers + 4 * past.square() + FLOOR)) ** 3
+
+
 def _onsets(sound: Tensor) -> list[tuple[int, Tensor]]:
     """In time order, where the most pitches rise or the most power does, and each pitch's level before."""
     spectrum, past = (own[:, CONTEXT // HOP :] for own in rising(sound))
     levels, last = power(spectrum), (len(sound) - CONTEXT - LENGTH) // HOP - 1
-    new = (levels / (levels + 4 * past.square() + 1e-3)) ** 3
-    hops = list[int]()
+    new, hops = _newness(levels, past), list[int]()
     for risen in new.sum(0).sqrt(), (new * levels).sum(0).sqrt():
         rises = (risen[3:] - risen[:-3])[:last]
         tops = (rises * (rises == F.max_pool1d(rises[None], 21, 1, 10)[0])).topk(MOST_ONSETS)
@@ -107,7 +111,7 @@ def _guess(sounds: Tensor, whites: Tensor, start: int, past: Tensor, prior: Tens
     """What one stretch of the first sound shares with the two others that cancel it best."""
     seed = cells(sounds[0, start : start + LENGTH])
     own = power(seed)
-    new, tries = (own / (own + 4 * past.square() + 1e-3)) ** 3, []
+    new, tries = _newness(own, past), []
     # A rich sound stands out by its many pitches. A soft chime has one or two, and stands out by their power.
     for weights in new, new * own / peak(new * own):
         *_, heard = _moments(sounds[1:], whites[1:], wave(seed * weights * (own + TINY).rsqrt()))
