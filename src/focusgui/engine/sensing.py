@@ -199,7 +199,7 @@ class Senses:
             "lines": np.array([element.line for element in screen.elements], int),
             "boxes": np.array([element.box for element in screen.elements], np.float32).reshape(-1, 4),
             "looks": screen.looks.astype(np.float16),
-            "meanings": phrases(texts, together=live),
+            "meanings": phrases(texts),
             "rules": screen.rules,
         }
 

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import batched, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"  # adapters are tied to th
 WIDTH = 384
 MIDDLE = 6  # the layer in which a word knows its sentence, and is still itself
 PHRASE_PIECES, TEXT_PIECES = 11, 500  # the most that is read of each
+# Reading the weights costs as much as 30 pieces do, so phrases are read in blocks of this many pieces.
+BLOCK, WIDTHS = 48, (6, PHRASE_PIECES + 1)
 MOST_WORDS = 200  # of a goal or a transcript
 TELLING = 0.4  # the least rarity of a word that can be a cue
 JOINERS, JOINING = ("and", "or", "then"), 0.9  # a word with this cosine to any may start a clause
@@ -73,24 +75,31 @@ def _loaded() -> tuple[Any, Any]:
     return tokenizer, model.eval().requires_grad_(False)
 
 
-def phrases(texts: Sequence[str], together: bool = False) -> np.ndarray:
-    """(texts, WIDTH) unit vectors, in any case and without outer punctuation. Zero for no text.
-
-    `together` is faster, but then the last digits depend on which other texts are new.
-    """
+def phrases(texts: Sequence[str]) -> np.ndarray:
+    """(texts, WIDTH) unit vectors, in any case and without outer punctuation. Zero for no text."""
     plain = [re.sub(r"^\W+|\W+$", "", text.lower()) or text for text in map(_veiled, texts)]
     with _lock:
         found = {text: _known.get(text) if text else np.zeros(WIDTH, np.float16) for text in plain}
-    batches = defaultdict[object, dict[str, list[int]]](dict)  # by length, so that nothing is padded
+    by_width = defaultdict[int, list[tuple[str, list[int]]]](list)
     for text in (text for text, vector in found.items() if vector is None):
         *ids, end = _encoder()[0].encode(text).ids
-        batches[len(ids[:PHRASE_PIECES]) if together else text][text] = [*ids[:PHRASE_PIECES], end]
-    for batch in batches.values():
-        vectors = _unit(_encoder()[1](torch.tensor(list(batch.values()))).last_hidden_state.mean(1))
-        found.update(fresh := dict(zip(batch, vectors, strict=True)))
-        with _lock:
-            _known.update(fresh)
+        ids = [*ids[:PHRASE_PIECES], end]
+        by_width[min(width for width in WIDTHS if width >= len(ids))].append((text, ids))
+    for width, own in by_width.items():
+        for batch in map(dict, batched(own, BLOCK // width, strict=False)):
+            found.update(fresh := dict(zip(batch, _block(list(batch.values()), width), strict=True)))
+            with _lock:
+                _known.update(fresh)
     return np.array([found[text] for text in plain], np.float16).reshape(-1, WIDTH)
+
+
+def _block(rows: list[list[int]], width: int) -> np.ndarray:
+    """Its shape is fixed, so that not even the last digit of a meaning depends on the other rows."""
+    ids, real = torch.zeros(2, BLOCK // width, width, dtype=torch.long)
+    for number, row in enumerate(rows):
+        ids[number, : len(row)], real[number, : len(row)] = torch.tensor(row), 1
+    states = _encoder()[1](ids, real[:, None, None].bool()).last_hidden_state
+    return _unit((states * real[..., None]).sum(1))[: len(rows)]
 
 
 def sentence(text: str) -> Sentence:
