@@ -4,6 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -101,3 +102,29 @@ def test_meanings_cross_languages_and_know_no_pin():
     first, second = (meaning.sentence(f"Unlock 手机 with {pin}") for pin in (4821, 7093))
     assert first.words == ["Unlock", "手", "机", "with", "4821"] and first.rarity[0] > first.rarity[3]
     assert all(np.array_equal(*pair) for pair in zip(first[1:], second[1:], strict=True))
+
+
+def test_the_sentence_encoder_gives_what_transformers_does():
+    from transformers import BertModel
+
+    tokenizer, ours = meaning._encoder()
+    ids = torch.tensor(
+        [tokenizer.encode(text).ids[:6] for text in ("Pause when the bell rings", "听到铃声时暂停视频")]
+    )
+    real = torch.tensor([[1] * 6, [1] * 4 + [0] * 2])
+    stock = BertModel.from_pretrained(meaning.MODEL, revision=meaning.REVISION)
+    expected = stock(ids, real, output_hidden_states=True).hidden_states
+    torch.testing.assert_close(tuple(ours(ids, real.bool())), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_phrases_meaning_does_not_depend_on_what_is_read_with_it():
+    texts = [
+        "a",
+        "Save changes",
+        "one two three four five six seven eight nine ten eleven twelve",
+        *"bcdefghij",
+    ]
+    meaning._known.clear()
+    together = meaning.phrases(texts)
+    meaning._known.clear()
+    assert all((meaning.phrases([text])[0] == own).all() for text, own in zip(texts, together, strict=True))

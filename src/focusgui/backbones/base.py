@@ -15,7 +15,7 @@ import torch
 from cachetools import LRUCache
 from PIL import Image
 from torch import Tensor, nn
-from transformers import AutoModelForImageTextToText, AutoProcessor
+lazy from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from focusgui.backbones.ears import Ears
 from focusgui.backbones.recent import CAPACITY
@@ -69,8 +69,8 @@ class Backbone(ABC):
     fast_kernels = True  # whether `kernels.speed_up` is known to suit it
     proven = True  # otherwise each engine first checks itself against the model's own forward pass
     stop_token: str
-    model_class: Any = AutoModelForImageTextToText
-    processor_class: Any = AutoProcessor
+    model_class: Any = None  # by default transformers chooses both
+    processor_class: Any = None
 
     def __init__(
         self,
@@ -110,7 +110,8 @@ class Backbone(ABC):
     def load(cls, source: Source) -> tuple[Any, Any]:
         """The model and its processor."""
         options = {"revision": source.revision, "trust_remote_code": False}
-        return source.native(cls.model_class), cls.processor_class.from_pretrained(source.name, **options)
+        model = source.native(cls.model_class or AutoModelForImageTextToText)
+        return model, (cls.processor_class or AutoProcessor).from_pretrained(source.name, **options)
 
     def find_decoder(self) -> Any:
         """The stack of layers, with transformers' attention interface and no head."""

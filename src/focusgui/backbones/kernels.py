@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.attention.varlen import varlen_attn
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+lazy from torch.nn.attention.varlen import varlen_attn
+lazy from transformers import AttentionInterface, AttentionMaskInterface
+lazy from transformers.integrations.sdpa_attention import sdpa_attention_forward
+lazy from transformers.masking_utils import sdpa_mask
 
 ATTENTION = "focusgui_encoder"
 WINDOWS = "focusgui_flash"  # transformers hands over all windows if the name says "flash"

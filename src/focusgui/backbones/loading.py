@@ -4,8 +4,8 @@ from importlib import import_module
 from pathlib import Path
 
 from safetensors import SafetensorError
-from transformers import PreTrainedConfig
-from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+lazy from transformers import PreTrainedConfig
+lazy from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from focusgui.backbones import FAMILIES
 from focusgui.backbones.base import Backbone

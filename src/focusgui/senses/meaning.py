@@ -4,18 +4,20 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import batched, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from cachetools import LRUCache
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
 
 from focusgui.core.errors import FocusError, explain
-from focusgui.senses import clauses
+from focusgui.senses import bert, clauses
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"  # adapters are tied to these weights
@@ -63,16 +65,15 @@ def _encoder() -> tuple[Any, Any]:
 def _loaded() -> tuple[Any, Any]:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
-    from transformers import BertModel
 
     try:
         tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json", revision=REVISION))
-        model = BertModel.from_pretrained(MODEL, revision=REVISION)
-    except (OSError, ValueError) as error:
+        weights = load_file(hf_hub_download(MODEL, "model.safetensors", revision=REVISION))
+    except (OSError, ValueError, SafetensorError) as error:
         raise FocusError(f"cannot load {MODEL}: {explain(error)}") from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(TEXT_PIECES)
-    return tokenizer, model.eval().requires_grad_(False)
+    return tokenizer, partial(bert.states, weights)
 
 
 def phrases(texts: Sequence[str]) -> np.ndarray:
@@ -98,7 +99,7 @@ def _block(rows: list[list[int]], width: int) -> np.ndarray:
     ids, real = torch.zeros(2, BLOCK // width, width, dtype=torch.long)
     for number, row in enumerate(rows):
         ids[number, : len(row)], real[number, : len(row)] = torch.tensor(row), 1
-    states = _encoder()[1](ids, real[:, None, None].bool()).last_hidden_state
+    *_, states = _encoder()[1](ids, real.bool())
     return _unit((states * real[..., None]).sum(1))[: len(rows)]
 
 
@@ -106,7 +107,7 @@ def sentence(text: str) -> Sentence:
     spans = np.array([found.span() for found in islice(WORD.finditer(text), MOST_WORDS)], int).reshape(-1, 2)
     tokenizer, model = _encoder()
     pieces = tokenizer.encode(_veiled(text))
-    layers = model(torch.tensor([pieces.ids]), output_hidden_states=True).hidden_states
+    layers = list(model(torch.tensor([pieces.ids])))
     starts, stops = np.array(pieces.offsets).T
     own = torch.from_numpy((starts < spans[:, 1:]) & (stops > spans[:, :1])).float()  # (words, pieces)
     surprise = own @ torch.tensor(pieces.ids).log1p()  # the vocabulary is in order of frequency
@@ -123,7 +124,8 @@ def sentence(text: str) -> Sentence:
 @lru_cache(2_000)
 def _meaning(text: str) -> np.ndarray:
     tokenizer, model = _encoder()
-    return _unit(model(torch.tensor([tokenizer.encode(text).ids])).last_hidden_state[0].mean(0))
+    *_, [states] = model(torch.tensor([tokenizer.encode(text).ids]))
+    return _unit(states.mean(0))
 
 
 def _veiled(text: str) -> str:

@@ -1,8 +1,10 @@
 """A sound as a few short stretches in time order: those that stand out most from its background."""
 
+from functools import cache
+
 import numpy as np
 import torch
-from transformers.audio_utils import mel_filter_bank
+lazy from transformers.audio_utils import mel_filter_bank
 
 from focusgui.core.media import SAMPLE_RATE, Sound
 
@@ -13,14 +15,18 @@ MOST_STRETCHES = 6
 FLOOR = 1e-2  # power below which a band is as good as silent
 LEAST_RISE = 1.5  # in log power
 STRETCH = 3 * BANDS + SLOTS + 1
-_MEL = torch.tensor(mel_filter_bank(WINDOW // 2 + 1, BANDS, 0, SAMPLE_RATE / 2, SAMPLE_RATE)).float().T
+
+
+@cache
+def _mel() -> torch.Tensor:
+    return torch.tensor(mel_filter_bank(WINDOW // 2 + 1, BANDS, 0, SAMPLE_RATE / 2, SAMPLE_RATE)).float().T
 
 
 def stretches(sound: Sound) -> tuple[np.ndarray, np.ndarray]:
     """How each one sounds (n, STRETCH), and how many seconds ago it started and ended (n, 2)."""
     padded = torch.tensor(np.pad(sound, (0, max(0, WINDOW - len(sound))))).float()
     waves = torch.stft(padded, WINDOW, HOP, window=torch.hann_window(WINDOW), return_complex=True)
-    levels = (_MEL @ waves.abs().square() + FLOOR).log().numpy()  # (BANDS, hops)
+    levels = (_mel() @ waves.abs().square() + FLOOR).log().numpy()  # (BANDS, hops)
     hops = levels.shape[1]
     levels = np.pad((levels - np.quantile(levels, 0.1, 1, keepdims=True)).clip(0), [(0, 0), (0, LENGTH)])
     loudness, starts = levels.max(0), list[int]()

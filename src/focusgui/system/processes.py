@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import torch
-from accelerate import PartialState
-from accelerate.utils import gather_object
+lazy from accelerate import PartialState
+lazy from accelerate.utils import gather_object
 
 from focusgui.system import outputs
 
