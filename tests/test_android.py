@@ -78,6 +78,7 @@ def test_a_phone_takes_the_web_actions_that_it_can_and_names_the_others(phone):
         device.act(Action(A.KEY, keys="Tab Enter"))
         device.act(Action(A.DRAG, (0, 0), (500, 500)))
         device.act(Action(A.INPUT, (500, 500), text="hi"))
+        device.act(Action(A.SCROLL, (500, 750), by=(0, 500)))
         for action in (
             Action(A.HOVER, (1, 1)),
             Action(A.KEY, keys="Control+a"),
@@ -86,6 +87,7 @@ def test_a_phone_takes_the_web_actions_that_it_can_and_names_the_others(phone):
             with pytest.raises(FocusError, match="only a browser can"):
                 device.act(action)
     expected = "keyevent KEYCODE_TAB KEYCODE_ENTER, draganddrop 0 0 180 400, tap 180 400, text hi"
+    expected += ", swipe 180 720 180 400 400"
     assert ", ".join(map(" ".join, phone.inputs())) == expected
 
 

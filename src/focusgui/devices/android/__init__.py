@@ -4,9 +4,10 @@ import re
 import time
 from queue import SimpleQueue
 
+import numpy as np
 from PIL import Image
 
-from focusgui.core.actions import SWIPES, Action, ActionType, Point
+from focusgui.core.actions import SCALE, SWIPES, Action, ActionType, Point
 from focusgui.core.boxes import pixel_at
 from focusgui.core.choices import PhoneSound
 from focusgui.core.errors import DeviceError
@@ -18,6 +19,7 @@ from focusgui.system.progress import note
 
 SETTLE = 0.7  # seconds; Android's transitions take up to half of one
 SWIPE_MILLISECONDS = 400
+EDGE = 100  # on the 0-1000 scale; a swipe from nearer to the edge is the system's
 LONGEST_PIECE = 200  # characters of one `input text`, so that each ends well within adb's patience
 KEYS = {ActionType.BACK: "KEYCODE_BACK", ActionType.HOME: "KEYCODE_HOME"}
 NAMED_KEYS = {"Enter": "ENTER", "Tab": "TAB", "Escape": "ESCAPE", "Backspace": "DEL", "Space": "SPACE"}
@@ -68,6 +70,9 @@ class Android(LiveDevice):
             self.adb.input("keyevent", *(f"KEYCODE_{NAMED_KEYS[key]}" for key in pressed))
         elif action.type == ActionType.DRAG and action.point and action.end and not pressed:
             self.adb.input("draganddrop", *self._pixels(action.point), *self._pixels(action.end))
+        elif action.type == ActionType.SCROLL and action.point and action.by:  # the finger goes the other way
+            path = np.clip(action.point + np.outer([1, -1], action.by) // 2, EDGE, SCALE - EDGE).tolist()
+            self.adb.input("swipe", *self._pixels(path[0]), *self._pixels(path[1]), SWIPE_MILLISECONDS)
         elif action.for_the_web:
             raise DeviceError(f"a phone cannot do {action.to_history():.200}; only a browser can")
         elif action.type in KEYS:
