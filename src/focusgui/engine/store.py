@@ -86,8 +86,10 @@ class Store:
             scratch.replace(self.folder / (key + SUFFIX))
             self.verified.add(key)
         except (OSError, SafetensorError) as error:
-            note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
-            self.disk_budget = self.disk_left = 0
+            with self._lock:
+                if self.disk_budget:  # other threads may fail too
+                    note(f"Cannot write to {self.folder} ({error}); further steps are recomputed when needed")
+                self.disk_budget = self.disk_left = 0
             with suppress(OSError):
                 scratch.unlink()
 
