@@ -182,7 +182,7 @@ def measure(folder: str, url: str, tasks: list[Key], size: tuple[int, int], out:
             failed_as_done=int(not finished and run.outcome == Outcome.DONE),
             finished_but_unsure=int(finished and run.outcome == Outcome.UNSURE),
             steps=len(run.turns),
-            model_ms=round(1000 * sum(turn.seconds["model"] for turn in run.turns)),
+            model_ms=round(1000 * sum(turn.seconds.get("model", 0) for turn in run.turns)),
         )
     for kind, count in kinds.items():
         print(f"{kind} {count} of {len(tasks) // len(kinds)}", flush=True)

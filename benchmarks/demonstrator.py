@@ -89,8 +89,8 @@ def demonstrate(browser: Browser, app: str, name: str, task: Task) -> Demonstrat
     seen = browser.observe()
     size = seen.screenshot.size
     try:
-        golds = (gold for move in task.moves for gold in _golds(move, size, rng))
-        for gold in itertools.chain(golds, [Gold(ActionType.TASK_COMPLETE, size)]):
+        made = (gold for move in task.moves for gold in golds(move, size, rng))
+        for gold in itertools.chain(made, [Gold(ActionType.TASK_COMPLETE, size)]):
             steps.append((seen, gold, None))
             browser.act(gold.action)
             seen = browser.observe()
@@ -99,7 +99,7 @@ def demonstrate(browser: Browser, app: str, name: str, task: Task) -> Demonstrat
     return Demonstration(app, name, steps) if task.finished() else None
 
 
-def _golds(move: Move, size: tuple[int, int], rng: Random) -> Iterator[Gold]:
+def golds(move: Move, size: tuple[int, int], rng: Random) -> Iterator[Gold]:
     """Like a person, it clicks off centre, and scrolls by uneven amounts until the element shows."""
 
     def within(box: list[float]) -> tuple[float, float]:
@@ -133,7 +133,7 @@ def attempt(browser: Browser, policy: Policy, task: Task) -> Counter[str]:
         finished_but_unsure=int(finished and run.outcome == focusgui.Outcome.UNSURE),
         acted=int(bool(browser.history)),
         steps=len(run.turns),
-        model_ms=round(1000 * sum(turn.seconds["model"] for turn in run.turns)),
+        model_ms=round(1000 * sum(turn.seconds.get("model", 0) for turn in run.turns)),
     )
 
 

@@ -56,7 +56,7 @@ def test_ablate_fills_its_table_on_one_encoding_and_can_be_continued(smol, data,
     engine, episodes = Engine(smol, Store(tmp_path / "store")), focusgui.load_episodes(data)[:6]
     options = {"epochs": 1, "positions": [2, 4], "latents": [64]}
     found = focusgui.ablate(episodes, tmp_path / "out", engine, seeds=[0], **options)
-    assert len(found["variants"]) == 24 and found["encoded_steps"] == len(steps_of(episodes))
+    assert len(found["variants"]) == 25 and found["encoded_steps"] == len(steps_of(episodes))
     assert all(
         len(row["intervals"]["exact_match"]) == 3 and row["differences"] for row in found["variants"].values()
     )

@@ -16,6 +16,7 @@ import focusgui
 from focusgui.cli import options as o
 from focusgui.cli import tables
 from focusgui.core.choices import PhoneSound
+from focusgui.core.limits import MAX_STEPS, MAX_WAIT, MIN_CONFIDENCE
 
 app = typer.Typer()
 
@@ -72,9 +73,11 @@ def run(
     running: o.Running,
     goal: Annotated[str | None, Argument(help="The task. The sandbox brings its own.")] = None,
     out: Annotated[Path | None, Option(help="Default: a new folder in runs/.")] = None,
-    max_steps: Annotated[int, Option(min=1, help="Waits do not count.")] = 50,
-    max_wait: Annotated[float, Option(min=0, help="Seconds that one wait may last.")] = 1800,
-    min_confidence: Annotated[float, Option(min=0, max=1, help="Stop rather than act when less sure.")] = 0.4,
+    max_steps: Annotated[int, Option(min=1, help="Waits do not count.")] = MAX_STEPS,
+    max_wait: Annotated[float, Option(min=0, help="Seconds that one wait may last.")] = MAX_WAIT,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Stop rather than act when less sure.")
+    ] = MIN_CONFIDENCE,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the next action, and do not take it.")] = False,
     confirm: Confirm = None,
     show: Show = False,
@@ -90,6 +93,8 @@ def run(
     require_unused(out := out or Path("runs", f"run-{datetime.now():%Y%m%d-%H%M%S}"))
     teacher = focusgui.Teacher(correct) if correct else None
     advisor = policy.pop("advisor")
+    if not (policy["adapter"] or policy["backbone"]):
+        policy["adapter"] = "starter"
     agent = Named(**policy, **running).open()  # first, so that a page's sound does not play unheard meanwhile
     if not goal and device.startswith("sandbox"):
         print(f"Goal: {focusgui.open_device(device).goal}")
@@ -201,7 +206,7 @@ def login(
 @app.command()
 @o.grouped
 def serve(
-    adapter: Annotated[str, Option(help="A folder that train wrote, or a hub id.")],
+    adapter: Annotated[str, Option(help="A folder that train wrote, a hub id, or starter.")],
     running: o.Running,
     host: Annotated[str, Option(help="Any but loopback needs a key.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,

@@ -55,10 +55,12 @@ def train(
     method: Literal[*METHODS] = "focus",  # type: ignore[valid-type]
     learning_rate: Annotated[float | None, Option(help="Default: by method.")] = None,
     seed: int = 0,
+    starter: Annotated[bool, Option(help="Whether focus starts from the starter adapter.")] = True,
     skip_bad: o.SkipBad = False,
 ) -> None:
     """Train an adapter on a frozen backbone. The same command continues a job that was cut short."""
     options: o.Keywords = fitting | loading | {"learning_rate": learning_rate, "seed": seed}
+    options["without"] = None if starter else ("starter",)
     focusgui.train(data, out=out, method=method, skip_bad=skip_bad, **options)
     if o.is_main_process():
         print(f"Saved the adapter to {out}")

@@ -18,7 +18,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out episodes with a faulty row or file.")]
 RuleOption = Annotated[Rule, Option(help="What counts as an exact match.")]
 
-Adapter = Annotated[str | None, Option(help="A folder that train wrote, or a hub id.")]
+Adapter = Annotated[str | None, Option(help="A folder that train wrote, a hub id, or starter.")]
 Frozen = Annotated[str | None, Option("--backbone", help=f"Alone, it runs frozen. {BACKBONES}")]
 StoreFolder = Annotated[Path | None, Option("--store", help="Where encoded steps are kept.")]
 Keywords = dict[str, Any]

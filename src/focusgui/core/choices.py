@@ -3,7 +3,8 @@
 from typing import Literal
 
 Channel = Literal["text", "screen", "audio", "video", "state", "full", "spatial"]
-Part = Literal["history", "sound", "clip", "meanings", "looks", "relations", "priorities"]  # of `focus`
+# Of `focus`:
+Part = Literal["history", "sound", "clip", "meanings", "looks", "relations", "priorities", "starter"]
 Study = Literal["controls", "components", "grid", "senses"]
 Decoding = Literal["free", "constrained", "zoom"]
 Precision = Literal["auto", "float32", "bfloat16"]

@@ -13,21 +13,19 @@ from PIL import Image
 
 from focusgui.core.actions import IDLE, Action, ActionType
 from focusgui.core.errors import DeviceError, FocusError, HandOver
+from focusgui.core.limits import MAX_STEPS, MAX_WAIT, MIN_CONFIDENCE
 from focusgui.core.media import audible, differ
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Policy
 from focusgui.core.secrets import Secrets
 from focusgui.devices import open_device
-from focusgui.devices.base import Device, LiveDevice
+from focusgui.devices.base import Capture, Device, LiveDevice
 from focusgui.live.correction import Lesson, Teacher
 from focusgui.live.journal import Journal
 from focusgui.live.waiting import NONE, Turn, look, looks
 from focusgui.system.outputs import require_unused
 from focusgui.system.progress import console, note
 
-MAX_STEPS = 50
-MAX_WAIT = 1800.0  # seconds
-MIN_CONFIDENCE = 0.4
 SURE = 0.8  # that a whole run went right; a false "done" costs more than a needless "unsure"
 REPEATS = 3  # of one action on one screen
 IDLE_WAITS = 15  # in a row, with nothing to see or hear
@@ -116,7 +114,8 @@ def run(
             deciding, advised = policy, 0  # the turns up to the advisor's last are not doubted again
             while not ending and sum(not (live and own.waits) for own in result.turns[vouched:]) < max_steps:
                 if live and waited:
-                    seen, turn, objection = _outwait(live, deciding, waited, max_wait, lesson)
+                    sure = not min_confidence or (result.turns[-1].decision.confidence or 1) >= SURE
+                    seen, turn, objection = _outwait(live, deciding, waited, sure, max_wait, lesson)
                 else:
                     (seen, turn), objection = look(device, policy), None
                     deciding = policy
@@ -167,20 +166,27 @@ def run(
 
 
 def _outwait(
-    device: LiveDevice, policy: Policy, began: Observation, seconds: float, lesson: Lesson | None
+    device: LiveDevice, policy: Policy, began: Observation, sure: bool, seconds: float, lesson: Lesson | None
 ) -> tuple[Observation, Turn, Ending | None]:
-    """Until the policy would do something else, a limit is reached, or the teacher steps in."""
+    """Until the policy would do something else, a limit is reached, or the teacher steps in.
+
+    A vigil outlasts a still, silent screen only if the policy is `sure` that it should wait.
+    """
     deadline, patience = time.monotonic() + seconds, _Patience(idle=1)
     for looked in looks(device, policy, began):
-        if looked and not looked[1].waits:
+        if isinstance(looked, Capture):
+            seen = None if sure else replace(began, clip=looked.clip, sound=looked.sound)
+        elif looked[1].waits:
+            seen = looked[0]
+        else:
             return *looked, None
-        if reason := looked and patience.exhausted(looked[0], NONE):
+        if reason := seen and patience.exhausted(seen, NONE):
             ending: Ending | None = Outcome.STUCK, reason
             break
         ending = (Outcome.TIME_LIMIT, f"it waited for {seconds:g} s") if time.monotonic() > deadline else None
         if ending or (lesson and lesson.is_called()):
             break
-    seen = looked[0] if looked else device.observe()
+    seen = device.observe() if isinstance(looked, Capture) else looked[0]
     return seen, Turn(seen.step, Decision(NONE.to_json()), {}, audible(seen.sound)), ending
 
 

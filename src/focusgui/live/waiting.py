@@ -45,10 +45,10 @@ def look(device: Device, policy: Policy | Vigil, kept: Capture | None = None) ->
     return seen, Turn(seen.step, decision, seconds, audible(seen.sound))
 
 
-def looks(device: LiveDevice, policy: Policy, began: Observation) -> Iterator[Looked | None]:
+def looks(device: LiveDevice, policy: Policy, began: Observation) -> Iterator[Looked | Capture]:
     """After the policy chose to wait at `began`: its next decision every two seconds, without end.
 
-    A policy that keeps a vigil gets None instead, until the moment that it notices its cue.
+    Of a policy that keeps a vigil, only the latest sound and clip, until the moment that it notices its cue.
     """
     if device.tape.started.is_set() and (vigil := policy.vigil(began)):
         yield from _kept(device, vigil, began)
@@ -57,19 +57,22 @@ def looks(device: LiveDevice, policy: Policy, began: Observation) -> Iterator[Lo
         yield look(device, policy)
 
 
-def _kept(device: LiveDevice, vigil: Vigil, began: Observation) -> Iterator[Looked | None]:
+def _kept(device: LiveDevice, vigil: Vigil, began: Observation) -> Iterator[Looked | Capture]:
     sound, frames = began.sound, began.clip.frames if began.clip else ()
     heard, shown = np.zeros(0, np.float32), deque[Image.Image](maxlen=KEPT * CLIP_RATE)
     told = time.monotonic()
+
+    def latest() -> Capture:
+        return Capture(began.screenshot, Clip(tuple(shown)) if shown else None, heard if len(heard) else None)
+
     while True:
         heard = heard if sound is None else np.concatenate([heard, sound])[-KEPT * SAMPLE_RATE :]
         shown.extend(frames)
         if vigil.notices(sound, frames):
             break
         if time.monotonic() > told + WAIT:
-            yield None
+            yield latest()
             told = time.monotonic()
         time.sleep(POLL)
         sound, frames = device.news()
-    clip = Clip(tuple(shown)) if shown else None
-    yield look(device, vigil, Capture(began.screenshot, clip, heard if len(heard) else None))
+    yield look(device, vigil, latest())

@@ -71,6 +71,9 @@ class Method[Read](nn.Module, ABC):
     @abstractmethod
     def decide(self, steps: Sequence[Read]) -> list[Decision]: ...
 
+    def warm_up(self) -> None:
+        """Load now whatever would make its first reaction late."""
+
     def vigil(self, seen: Observation) -> Vigil | None:
         return None
 

@@ -27,6 +27,7 @@ FORMAT_VERSION = 2
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
 CARD = "README.md"
+STARTER = Path(__file__).with_name("starter")  # `python -m pretraining` makes it
 
 
 class AdapterConfig(Settings):
@@ -125,8 +126,10 @@ def push(
 
 
 def locate(name: str | Path) -> Path:
-    """The folder of an adapter, given as such or by its hub id."""
+    """The folder of an adapter, given as such, by its hub id or as "starter"."""
     path = Path(name).expanduser()
+    if name == STARTER.name and not (path / CONFIG).exists():
+        return STARTER
     if path.exists() or not could_be_hub_id(str(name)):
         return path
     from huggingface_hub import hf_hub_download

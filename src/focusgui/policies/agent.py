@@ -67,6 +67,8 @@ class Agent(Policy):
             method.load_state_dict(weights)
         except RuntimeError as error:
             raise FocusError(f"{path / checkpoint.WEIGHTS} does not match its {checkpoint.CONFIG}") from error
+        if path != checkpoint.STARTER:  # most of its goals need no ears
+            method.warm_up()
         return cls(engine, config, method)
 
     def save_pretrained(self, path: str | Path, scores: Metrics | None = None) -> None:

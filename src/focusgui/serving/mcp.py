@@ -12,12 +12,13 @@ from pydantic import BaseModel, Field
 
 from focusgui.core.actions import Action, ActionType, json_name, read_fields
 from focusgui.core.errors import FocusError, needs
+from focusgui.core.limits import MAX_WAIT
 from focusgui.core.media import audible, write_sound
 from focusgui.core.policy import Policy
 from focusgui.devices import open_device
 from focusgui.devices.base import Device, LiveDevice
 from focusgui.live.errand import Errand
-from focusgui.live.loop import MAX_WAIT, Run, run
+from focusgui.live.loop import Run, run
 from focusgui.serving.hearing import Awaited, transcript, wait_for
 
 with needs("mcp"):

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from focusgui.core import limits
 from focusgui.core.errors import FocusError
+from focusgui.core.limits import MAX_STEPS, MAX_WAIT, MIN_CONFIDENCE
 from focusgui.core.settings import Settings
 from focusgui.datasets.rows import spaced
 from focusgui.devices import read_size
 from focusgui.devices.browser.fence import address
-from focusgui.live.loop import MAX_STEPS, MAX_WAIT, MIN_CONFIDENCE
 from focusgui.system.files import open_text
 
 

@@ -11,6 +11,7 @@ import torch
 from focusgui.backbones.catalogue import LITE
 from focusgui.core.actions import Action, ActionType
 from focusgui.core.episodes import Gold, Step
+from focusgui.core.media import Sound
 from focusgui.core.observation import Observation
 from focusgui.core.policy import Decision, Vigil
 from focusgui.core.settings import Training
@@ -27,11 +28,12 @@ from focusgui.methods.focus.doubt import LEAST, Doubt
 from focusgui.methods.focus.features import Features, features
 from focusgui.methods.focus.lessons import with_lessons
 from focusgui.methods.focus.model import Media, Model
-from focusgui.methods.focus.network import CHANNELS
+from focusgui.methods.focus.network import CHANNELS, Network
 from focusgui.methods.focus.sight import Eyes
 from focusgui.methods.focus.tokens import Tokens
 from focusgui.methods.focus.vigil import EventVigil
 from focusgui.scoring.rules import is_exact
+from focusgui.senses.events import HEARD, Event
 from focusgui.system import processes
 from focusgui.system.progress import note, track
 
@@ -104,15 +106,14 @@ class Focus(Method[Read]):
         if self.eyes:
             self._audition(self.eyes, steps)
         plain, held = self._examples(steps), self._examples(dev)
-        cues, examples = with_lessons(plain, self.engine.senses, self.settings.without)
+        cues, examples = with_lessons(plain, self.waited, self.settings.without)
         ways = usual_ways((own.answer.form for own in plain), (step.gold for step in steps))
         self.model, trials = Model(ways, cues, self.settings), list[fitting.Trial]()
         for number, apart in enumerate(() if held else fitting.folds(examples, self.settings.seed), 1):
-            self.model.fit(
-                [own for own in examples if own.step.key[:2] not in apart], optimise, f"trial-{number}"
-            )
+            kept = [own for own in examples if own.step.key[:2] not in apart]
+            self.model.fit(self.untaught(), kept, optimise, f"trial-{number}")
             trials += self._tried([own for own in plain if own.step.key[:2] in apart])
-        self.model.fit(examples, optimise, "training")
+        self.model.fit(self.untaught(), examples, optimise, "training")
         trials += self._tried(held)
         self.doubt.fit_goals((own.tokens.percept.goal for own in examples), self.engine.senses.sentence)
         if trials:
@@ -124,6 +125,20 @@ class Focus(Method[Read]):
             )
         fitting.report(trials)
         return []
+
+    def waited(self, steps: Sequence[Step]) -> tuple[Sound, list[Event]]:
+        """All that may have ended a wait."""
+        return self.engine.senses.waited(steps)
+
+    def untaught(self) -> Network:
+        """The network that training starts from."""
+        start = None if "starter" in self.settings.without else Model.starter()
+        torch.manual_seed(self.settings.seed)
+        network = Network(len(self.model.ways), self.settings)
+        if start:
+            rows = {form: row for row, form in enumerate(start.ways)}
+            network.adopt(start.network, list(map(rows.get, self.model.ways)))
+        return network
 
     def _tried(self, examples: Sequence[fitting.Example]) -> Iterator[fitting.Trial]:
         for own, media in zip(examples, self._media([own.step for own in examples]), strict=True):
@@ -161,6 +176,10 @@ class Focus(Method[Read]):
 
     def _chances(self, step: Read) -> Chances:
         return self.model.heeding(step.tokens, self._features(step), step.media)
+
+    def warm_up(self) -> None:
+        if any(kind in HEARD for kind in self.model.cues.known[:, 0].tolist()):
+            _ = self.engine.frozen.ears
 
     def vigil(self, seen: Observation) -> Vigil | None:
         if not len(self.model.cues.known):

@@ -76,12 +76,21 @@ def answer(tokens: Tokens, gold: Gold) -> Answer:
     for which, aim in enumerate((start, end)):
         if aim:
             aims[aim.rows, which], offsets[aim.rows, which] = True, 0 if aim.offsets is None else aim.offsets
-    targets = [elements.folded[row] for row in np.flatnonzero(aims[:, 0]) if gold.type in AIMED]
     named, typed = np.zeros((2, len(tokens.words)), bool)
-    named[~tokens.heard] = tokens.runs.quoted(targets).max(0, initial=0) > 0.8
+    named[~tokens.heard] = _naming(tokens, np.flatnonzero(aims[:, 0] & (gold.type in AIMED)))
     for first, last in tokens.spans[copies]:
         typed[first : last + 1] = True
     return Answer(form, aims, offsets, copies, named, typed)
+
+
+def _naming(tokens: Tokens, targets: np.ndarray) -> np.ndarray:
+    """The goal's words that quote a target, or else the label to its left, or else the one above it."""
+    elements = tokens.elements
+    for rows in targets, *elements.labels[targets].T:
+        quotes = tokens.runs.quoted([elements.folded[row] for row in rows if row >= 0])
+        if (named := quotes.max(0, initial=0) > 0.8).any():
+            break
+    return named
 
 
 def _aim(elements: Elements, gold: Gold, box: Box | None, point: Pair | None, loose: bool) -> Aim | None:

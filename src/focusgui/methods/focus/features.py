@@ -23,8 +23,8 @@ NAME = 64  # numbers that are kept of a meaning, where it need only be told from
 STATE = 32  # likewise of a backbone's hidden state
 _AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, NAME)))[0]
 SHORTER = _AXES.astype(np.float32) * (WIDTH / NAME) ** 0.5
-TIES = len(TEXT) + 3 + len(PLACE) + len(REPEATS)
-WORD = traits.OF_WORD + 6
+TIES = len(TEXT) + 7 + len(PLACE) + len(REPEATS)
+WORD = traits.OF_WORD + 12
 USED, NAMED, NAME_LIKE, RARITY, ECHO = 0, 3, -12, -7, -1  # some of a word's columns
 ELEMENT = LOOK + traits.OF_ELEMENT + STATE
 SPENT = 4
@@ -34,7 +34,8 @@ MOST_CUES = 32  # events that an adapter can tell apart
 CUED = 3 + MOST_CUES
 DEED = len(ActionType) + 3 * NAME + LOOK + 3
 ASKING = len(ActionType) + 3 * NAME  # of the history's columns: the last action, without its look
-HISTORY = 2 * DEED + 3 * NAME + 9
+OUTCOME = 9  # its last columns: how many actions there were, and what the last one changed
+HISTORY = 2 * DEED + 3 * NAME + OUTCOME
 
 
 class Features[Array: (np.ndarray, Tensor)](NamedTuple):
@@ -90,12 +91,14 @@ def features(
     quotes *= np.where(np.maximum(share, elements.share) > 0.8, 1, 0.6 + 0.3 * share)[:, None]
     naming = 1 / (1 + (_wrapped(quotes, elements.boxes).sum(1, keepdims=True) / 5) ** 4)
     named = quotes * naming
-    labelled = np.pad(texts[:, TEXT.index("means")], [(0, 1), (0, 0)])[elements.labels]
+    labelled = np.pad(texts[:, [TEXT.index("means"), TEXT.index("suits")]], [(0, 1), (0, 0), (0, 0)])
+    labelled = np.concatenate([labelled[rows] for rows in elements.labels.T], 1)
     beside = _beside([*(own[:count, :count] for own in places.values()), *repeats.values()], named)
+    counted = relations.of_ordinals(elements, repeats["kin"], tokens)
     done = relations.of_texts([own.text for own in past], np.zeros((len(past), WIDTH)), tokens) * related
     shared = texts[:, TEXT.index("shares")] * naming
-    uses = np.column_stack(_uses(tokens, done, named, shared)) * related
-    looks = _look(elements.looks) * ("looks" not in without)
+    uses = np.column_stack([*_uses(tokens, done, named, shared), *_fields(tokens)]) * related
+    looks = look(elements.looks) * ("looks" not in without)
     kinds, cues = _cues(tokens)
     made = Features(
         sides=1 + tokens.heard,
@@ -110,8 +113,10 @@ def features(
         shown=np.ones(count, int),
         names=elements.meanings @ SHORTER * meant,
         labels=elements.labels,
-        elements=np.column_stack([looks, traits.of_elements(tokens, repeats), sight.states]),
-        ties=np.concatenate([texts, sight.gazes[:, None], labelled, beside], 1) * related,
+        elements=np.column_stack(
+            [looks, traits.of_elements(tokens, places["holds"][:count, :count], repeats), sight.states]
+        ),
+        ties=np.concatenate([texts, sight.gazes[:, None], labelled, beside, counted], 1) * related,
         touches=_touches(tokens, places) * related,
         changes=_changes(tokens),
         kinds=kinds,
@@ -124,7 +129,7 @@ def features(
     return Features._make(own.astype(np.float16) if own.dtype.kind == "f" else own for own in made)
 
 
-def _look(looks: np.ndarray) -> np.ndarray:
+def look(looks: np.ndarray) -> np.ndarray:
     stamps = looks[..., : STAMP**2] - looks[..., : STAMP**2].mean(-1, keepdims=True)
     return np.concatenate(
         [stamps / (np.linalg.norm(stamps, axis=-1, keepdims=True) + 0.1), 2 * looks[..., STAMP**2 :]], -1
@@ -165,6 +170,20 @@ def _uses(tokens: Tokens, done: np.ndarray, named: np.ndarray, shown: np.ndarray
     """Whether an action used each word, the screen has it, and it follows all that were used."""
     marks = [own.max(0, initial=0) for own in (done[:, 0], done[:, 1], done[-1:, 0], named, shown)]
     return [*marks, np.cumsum(((marks[0] > 0.5) & ~tokens.heard)[::-1])[::-1] == 0]
+
+
+def _fields(tokens: Tokens) -> list[np.ndarray]:
+    """How well each word fits the last target's text and two labels, and how near it is to one that does.
+
+    In "set the cost to 7", that says which words belong in the field called Price.
+    """
+    alone = np.concatenate([own.alone for own in tokens.sentences]).astype(np.float32)
+    deeds = [own for own in tokens.past if not own.idle]
+    cosines = deeds[-1].meanings @ alone.T if deeds else np.zeros((3, len(alone)))
+    fits, order = relations.meant(cosines), np.arange(len(alone))
+    ahead = order[:, None] - order
+    near = fits.max(0) * 0.8 ** (np.abs(ahead) - 1.0)
+    return [*fits, cosines.max(0), *((near * side).max(1, initial=0) for side in (ahead > 0, ahead < 0))]
 
 
 def _spent(tokens: Tokens, done: np.ndarray) -> np.ndarray:
@@ -219,14 +238,13 @@ def _cues(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
 
 def _deed(past: Past | None) -> np.ndarray:
     """Its type, and the name, labels and look of what it touched."""
-    types, names, look = np.zeros(len(ActionType)), np.zeros((3, NAME)), np.zeros(LOOK + 3)
+    types, names, seen = np.zeros(len(ActionType)), np.zeros((3, NAME)), np.zeros(LOOK + 3)
     if past and past.action:
         types[past.action.type + 1] = 1
     if past and (on := past.on) and past.touched is not None:
-        rows = np.array([past.touched, *on.labels[past.touched]])
-        names = on.meanings[rows] @ SHORTER * (rows >= 0)[:, None]
-        look = np.concatenate([_look(on.looks[past.touched]), np.arange(3) == on.kinds[past.touched]])
-    return np.concatenate([types, 0.7 * names.ravel(), 0.7 * look])
+        names = past.meanings @ SHORTER
+        seen = np.concatenate([look(on.looks[past.touched]), np.arange(3) == on.kinds[past.touched]])
+    return np.concatenate([types, 0.7 * names.ravel(), 0.7 * seen])
 
 
 def _history(tokens: Tokens) -> np.ndarray:

@@ -7,12 +7,10 @@ from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from focusgui.core.actions import ActionType
 from focusgui.core.episodes import Step
-from focusgui.core.settings import Training
 from focusgui.methods.base import Examples, Optimise
 from focusgui.methods.focus.answers import AIMED, TRAVELS, Answer, Form
 from focusgui.methods.focus.choice import Chances
@@ -26,6 +24,7 @@ from focusgui.system.progress import note
 FOLDS = 5
 TRIAL_STEPS = 400  # fewer demonstrations than this are tried in several folds, so that more are held out once
 LEAST_UPDATES = 24  # an epoch; a small dataset gets smaller batches
+RARE = 0.003  # of all episodes; a word in no more than these, or in one, is to be matched and not learned
 MOST_NAMED = 8  # goals
 
 
@@ -44,10 +43,13 @@ class Trial(NamedTuple):
 
 
 def trained(
-    examples: Sequence[Example], forms: Sequence[Form], settings: Training, optimise: Optimise, stage: str
+    network: Network,
+    examples: Sequence[Example],
+    forms: Sequence[Form],
+    batch: int,
+    optimise: Optimise,
+    stage: str,
 ) -> Network:
-    torch.manual_seed(settings.seed)
-    network = Network(len(forms), settings)
     network.standardise([own.features for own in examples])
     ends = {  # each episode's last step, in each of its wordings
         (step.key[:2], step.goal): (features, step.gold.type == ActionType.TASK_COMPLETE)
@@ -61,13 +63,11 @@ def trained(
         # Steps of a batch lend each other names and cues, so one process takes it whole.
         if processes.state().is_main_process:
             _, tokens, features, answers, _ = zip(*(examples[row] for row in rows), strict=True)
-            batch, (words, elements) = (
-                batched(features),
-                map(padded, zip(*(rarities[row] for row in rows), strict=True)),
-            )
-            yield Chances(network(batch, (words, elements)), batch, forms).losses(tokens, answers)
+            words, elements = map(padded, zip(*(rarities[row] for row in rows), strict=True))
+            given = batched(features)
+            yield Chances(network(given, (words, elements)), given, forms).losses(tokens, answers)
 
-    size = min(settings.batch, max(4, len(examples) // LEAST_UPDATES))
+    size = min(batch, max(4, len(examples) // LEAST_UPDATES))
     optimise(
         network,
         Examples(len(examples), losses, [1 + len(own.features.shown) for own in examples]),
@@ -79,7 +79,7 @@ def trained(
 
 
 def _rarities(examples: Sequence[Example]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Of each step's words and elements: 1 over the number of episodes that have it.
+    """Of each step's words and elements: 1 if it is rare, and less the more episodes have it.
 
     Half that for a word that its episode never shows or types, since only its meaning can be of use.
     """
@@ -88,10 +88,12 @@ def _rarities(examples: Sequence[Example]) -> list[tuple[np.ndarray, np.ndarray]
         owned.update((step.key[:2], text.lower()) for text in (*tokens.words, *tokens.elements.texts))
         used = (features.words[:, NAMED] > 0.5) | answer.typed | tokens.heard
         matched.update((step.key[:2], word) for word in compress(tokens.words, used))
-    episodes = Counter(text for _, text in owned)
+    episodes, few = Counter(text for _, text in owned), max(1, RARE * len({key for key, _ in owned}))
 
     def of(texts: Sequence[str], shares: Sequence[float] | float = 1) -> np.ndarray:
-        return (np.array(shares) / [episodes[text.lower()] for text in texts]).astype(np.float32)
+        return (shares * (few / np.array([episodes[text.lower()] for text in texts])).clip(max=1)).astype(
+            np.float32
+        )
 
     rarities = []
     for step, tokens, *_ in examples:

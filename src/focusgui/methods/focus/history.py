@@ -8,6 +8,7 @@ from focusgui.core.actions import IDLE, SCALE, Action, ActionType, read_history
 from focusgui.engine.sensing import Percept
 from focusgui.methods.focus.elements import Elements
 from focusgui.methods.focus.spelling import Runs
+from focusgui.senses.meaning import WIDTH
 
 WAIT = Action(ActionType.NONE)
 
@@ -18,6 +19,14 @@ class Past(NamedTuple):
     on: Elements | None
     touched: int | None
     idle: bool  # it did nothing that the goal asks for
+
+    @property
+    def meanings(self) -> np.ndarray:
+        """(3, WIDTH): of what it touched, and of that one's two labels."""
+        if not self.on or self.touched is None:
+            return np.zeros((3, WIDTH), np.float32)
+        rows = np.array([self.touched, *self.on.labels[self.touched]])
+        return self.on.meanings[rows].astype(np.float32) * (rows >= 0)[:, None]
 
     def box(self, now: Elements) -> np.ndarray | None:
         """Where it touched, in the present screen's units."""

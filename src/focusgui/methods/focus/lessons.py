@@ -1,12 +1,14 @@
 """Give the examples of each demonstrated wait the event that ended it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
 from focusgui.core.actions import ActionType
-from focusgui.engine.sensing import SPEECH, Senses
+from focusgui.core.episodes import Step
+from focusgui.core.media import Sound
+from focusgui.engine.sensing import SPEECH
 from focusgui.methods.focus.cues import Cues, Wish, watched
 from focusgui.methods.focus.explaining import Wait, explain
 from focusgui.methods.focus.features import CUED
@@ -14,15 +16,17 @@ from focusgui.methods.focus.fitting import Example
 from focusgui.senses.events import HEARD, Event, Happening
 from focusgui.system.progress import track
 
+Waited = Callable[[Sequence[Step]], tuple[Sound, list[Event]]]
+
 
 def with_lessons(
-    examples: Sequence[Example], senses: Senses, without: Collection[str]
+    examples: Sequence[Example], waited: Waited, without: Collection[str]
 ) -> tuple[Cues, list[Example]]:
     """A step is told that the cue has come only if the person acted there, so their delay is not learned."""
     spans, turns, waits = list(_spans(examples)), Counter[object](), dict[object, Wait]()
     for span in track(spans, "Finding cues") if spans else ():
         if (last := examples[span[-1]]).step.key not in waits:  # other wordings have the same sound
-            sound, events = senses.waited([examples[row].step for row in span])
+            sound, events = waited([examples[row].step for row in span])
             for row in (*span[:-2], span[-1]):  # the last wait may have the cue, or not
                 if heard := examples[row].tokens.percept.heard:
                     events.append(Event(Happening.SAID, -1 if row == span[-1] else -SPEECH, text=heard.text))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from focusgui.core.actions import Point
 from focusgui.core.media import Clip, Sound
 from focusgui.core.settings import Training
+from focusgui.methods import checkpoint
 from focusgui.methods.base import Optimise
 from focusgui.methods.focus import fitting
 from focusgui.methods.focus.answers import Form
@@ -38,13 +39,26 @@ class Model(nn.Module):
         rows = json.loads(weights["forms"].numpy().tobytes())
         ways = {Form._make((*form, tuple(heading))): (x, y) for (*form, heading), (x, y) in rows}
         cues = Cues()
-        for name, _ in list(cues.named_buffers()):
-            setattr(cues, name, weights[f"cues.{name}"].clone())
+        for name, blank in list(cues.named_buffers()):
+            setattr(cues, name, weights[f"cues.{name}"].to(blank.dtype, copy=True))
         return cls(ways, cues, settings)
 
-    def fit(self, examples: Sequence[fitting.Example], optimise: Optimise, stage: str) -> None:
-        """From the start, whatever it had learned."""
-        self.network = fitting.trained(examples, list(self.ways), self.settings, optimise, stage)
+    @classmethod
+    def starter(cls) -> Model:
+        config, saved = checkpoint.read(checkpoint.STARTER)
+        weights = {
+            name.removeprefix("model."): own for name, own in saved.items() if name.startswith("model.")
+        }
+        (model := cls.shaped_as(weights, config.training)).load_state_dict(weights)
+        return model
+
+    def fit(
+        self, network: Network, examples: Sequence[fitting.Example], optimise: Optimise, stage: str
+    ) -> None:
+        """`network` takes the place of its own."""
+        self.network = fitting.trained(
+            network, examples, list(self.ways), self.settings.batch, optimise, stage
+        )
         taught = [(own.tokens, own.features, own.lesson) for own in examples if own.lesson]
         wishes = [_wish(tokens, step, self.chances(step)) for tokens, step, _ in taught]
         self.cues.fit(wishes, [lesson for *_, lesson in taught])

@@ -1,6 +1,6 @@
 """The one trained model. It reads the goal, weighs the channels, and scores each form, element and word.
 
-Most of it is products of what a step asks for and what a token is. Deeper networks memorised screens instead.
+Beside its habits, most of it is products of what a step asks for and what a token is.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ from focusgui.methods.focus.features import (
     USED,
     Features,
 )
+from focusgui.methods.focus.habits import H, Habits
+from focusgui.methods.focus.icons import Icons
 from focusgui.methods.focus.layers import NEVER, Blank, D, StepDropout, softly_most, swapping
 from focusgui.methods.focus.progress import OUTLOOK
 from focusgui.methods.focus.reader import SHORT, Reader, Reading
@@ -45,7 +47,7 @@ FINDS = 5
 SCENE = NAME + ELEMENT
 CONTEXT = 2 * WIDTH + OUTLOOK + STATE + HISTORY + SCENE + MOST_CUES
 # Before any training, each tie to a word speaks for a target by this much.
-LIKELY = torch.tensor([{"quotes": 2.0, "shares": 0.0}.get(name, 1.0) for name in TEXT])
+LIKELY = torch.tensor([{"quotes": 2.0, "shares": 0.0, "suits": 0.0}.get(name, 1.0) for name in TEXT])
 Rarities = tuple[Tensor, Tensor]  # of words (B, W) and elements (B, E): 1 over the episodes that have each
 
 
@@ -101,13 +103,27 @@ class Network(nn.Module):
         self.biases = nn.Parameter(0.5 * torch.randn(2, D))
         self.wish, self.judge, self.shift = nn.Linear(D, D), nn.Linear(D, 12), Blank(THING, 6, 2)
         self.asked, self.mixed = Blank(CONTEXT, forms, 1.5), nn.Linear(D, forms)
+        self.icons, self.habits, self.usual = Icons(), Habits(), Blank(H, forms, 3)
+        self.of_words, self.of_elements = Blank(H, 4, 3), Blank(H, 12, 3)
         self.seen, self.cued = Blank(NAME, forms, 10), Blank(2 * CUE, forms, 10)
 
+    def adopt(self, other: Network, rows: Sequence[int | None]) -> None:
+        """Take its weights but those of cues, and fix its habits. `rows` has each form's number there."""
+        weights = self.state_dict()
+        for name, weight in other.state_dict().items():
+            if (part := name.split(".")[0]) in ("asked", "mixed", "seen", "usual"):
+                for mine, theirs in enumerate(rows):
+                    weights[name][mine] = 0 if theirs is None else weight[theirs]
+            elif part not in ("waiting", "cued", "usual_cues", "cue_scales"):
+                weights[name].copy_(weight)
+        self.habits.requires_grad_(False)
+
     def standardise(self, steps: Sequence[Features[np.ndarray]]) -> None:
-        for row, name in enumerate(("alone", "in_context")):
-            sums = sum(getattr(step, name).sum(0, np.float32) for step in steps)
-            self.usual_words[row] = torch.tensor(sums / max(1, sum(len(step.sides) for step in steps)))
-        self.usual_goals.copy_(torch.tensor(np.mean([step.whole for step in steps], 0, np.float32)))
+        if not self.usual_goals.any():  # adopted weights go with their own centres
+            for row, name in enumerate(("alone", "in_context")):
+                sums = sum(getattr(step, name).sum(0, np.float32) for step in steps)
+                self.usual_words[row] = torch.tensor(sums / max(1, sum(len(step.sides) for step in steps)))
+            self.usual_goals.copy_(torch.tensor(np.mean([step.whole for step in steps], 0, np.float32)))
         for kind in (1, 2):
             if len(
                 own := torch.tensor(np.concatenate([step.cues[step.kinds == kind] for step in steps])).float()
@@ -144,7 +160,7 @@ class Network(nn.Module):
         )
 
     def forward(self, given: Features[Tensor], rare: Rarities | None = None) -> Scores:
-        batch = self._centred(given, rare)
+        batch = self._centred(self.icons(given), rare)
         reading = self.reader(batch)
         root = batch.shown.sum(1, keepdim=True).clamp(min=1).sqrt()
         scene = 2 * torch.cat([batch.names.sum(1), batch.elements.sum(1) / root], -1) / root
@@ -175,7 +191,10 @@ class Network(nn.Module):
         step = F.gelu(self.step(context) + self.biases[0])
 
         cue = self.waiting.cue(batch, reading, history, of_sound, of_clip)
-        roles = self.reader.choose(reading, history)
+        labels = F.pad(batch.names, (0, 0, 0, 1))[torch.arange(len(step))[:, None, None], batch.labels]
+        itself = self.drop(torch.cat([batch.names, 0.7 * labels.flatten(2), batch.elements], -1))
+        habit = self.habits(batch, reading, itself, gains)
+        roles = self.reader.choose(reading, history) + self.of_words(habit.words)
         focus = roles[..., 0]
         links = [
             _tied(batch, reading, focus, of_goal * cue.heeded, of_sound),
@@ -183,20 +202,18 @@ class Network(nn.Module):
             batch.changes * of_clip[:, None],
         ]
         linked = torch.cat(links, -1)
-        labels = F.pad(batch.names, (0, 0, 0, 1))[
-            torch.arange(len(step))[:, None, None], batch.labels
-        ].flatten(2)
-        itself = self.drop(torch.cat([batch.names, 0.7 * labels, batch.elements], -1))
         things = torch.cat([itself, linked], -1)
         hidden = F.gelu(self.thing(things) + self.biases[1] + self.wish(step)[:, None])
-        targets, offsets, phrases = self.judge(hidden).split([3, 6, 3], -1)
+        judged = self.judge(hidden) + self.of_elements(habit.elements)
+        targets, offsets, phrases = judged.split([3, 6, 3], -1)
         wanted = self.wanted(context) + F.pad(self.sought(self.drop(reading.lacking * of_goal)), (0, LINKS))
         targets = targets + F.pad(things @ wanted[..., None] + self.always(linked), (0, 2))
 
         absent = batch.shown[..., None] == 0
         seen = self.seen(batch.names).masked_fill(absent & ~absent.all(1, keepdim=True), NEVER)
         seen = (seen.logsumexp(1) - 2 * root.log()) * of_screen  # some element speaks for the form
-        forms = self.asked(context) + self.mixed(step) + seen + self.cued((cues * gains[:, 3:]).flatten(1))
+        forms = self.usual(habit.step) + self.asked(context) + self.mixed(step) + seen
+        forms = forms + self.cued((cues * gains[:, 3:]).flatten(1))
         sights = torch.cat([linked.masked_fill(absent, 0).amax(1).relu(), scene], -1)
         waits = self.waiting(cue, sights, watching, noticed)
         words = roles[..., 1:] + (batch.sides == 2)[..., None] * (of_sound[:, None] + 1e-3).log()

@@ -24,7 +24,7 @@ OUTLOOK = TAKEN + 2 + TYPES
 JUMP = 1e-3  # the chance of going to any clause, out of order
 QUOTING = 6.0  # nats by which an action belongs to a clause whose words it used
 UPDATES = 100
-MOST_EPISODES = 500  # that it is fitted on
+MOST_EPISODES = 3000  # that it is fitted on
 
 
 class Place(NamedTuple):
@@ -83,20 +83,23 @@ class Progress(nn.Module):
         return Place(torch.stack(stages, -1) * real[..., None], acting, outlook, likelihood)
 
     def fit(self, episodes: Sequence[tuple[Features[np.ndarray], bool]]) -> None:
-        """On each episode's last step, and whether its goal was reached by then."""
+        """On each episode's last step, and whether its goal was reached by then. It keeps near its start."""
         steps, reached = zip(*episodes[:: 1 + len(episodes) // MOST_EPISODES], strict=True)
         clauses, deeds, spent = (
             padded([getattr(own, name) for own in steps]) for name in ("clauses", "deeds", "spent")
         )
         count = torch.tensor([len(own.clauses) for own in steps])
-        self.usual.copy_(clauses.sum((0, 1)) / count.sum())
+        if not self.usual.any():
+            self.usual.copy_(clauses.sum((0, 1)) / count.sum())
+        meant, ways = self.meant.clone(), torch.cat([self.prior, self.used])
         weights = [own.requires_grad_() for own in (self.meant, self.prior, self.used, self.types)]
         optimiser, unseen = torch.optim.Adam(weights), torch.zeros(clauses.shape[:2])
         for rate in np.linspace(0.1, 0.01, UPDATES):
             optimiser.param_groups[0]["lr"] = rate
             place = self(clauses, count, deeds, spent, unseen)
             ended = torch.tensor(reached) * place.outlook[:, TAKEN + 1].clamp(min=1e-6).log()
-            sizes = 0.03 * self.meant.square().sum() + 0.2 * torch.cat([self.prior, self.used]).square().sum()
+            sizes = 0.03 * (self.meant - meant).square().sum()
+            sizes = sizes + 0.2 * (torch.cat([self.prior, self.used]) - ways).square().sum()
             (sizes - (place.likelihood + ended).sum()).backward(inputs=weights)
             optimiser.step()
             optimiser.zero_grad()

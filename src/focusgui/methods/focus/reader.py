@@ -37,6 +37,7 @@ class Reading(NamedTuple):
     due: Tensor  # (B, W)
     listens: Tensor  # (B, W): whether hearing the word would be a cue
     sides: Tensor  # (B, W): in "this if the bell rings, or else that", above 0 for this and below for that
+    marks: Tensor  # (B, W, MARKS)
     phrases: Tensor  # (B, W, PHRASE)
     roles: Tensor  # (B, W, 4): as the target's name, and as a text's first, last and any word
 
@@ -84,6 +85,7 @@ class Reader(nn.Module):
             due=due,
             listens=(listens[..., 0] + 5 * due - 4).sigmoid(),
             sides=F.pad(sides, (1, 0)).gather(1, batch.parts),
+            marks=marks,
             phrases=torch.cat([short, batch.in_context @ SHORT, *around, marks], -1),
             roles=roles,
         )

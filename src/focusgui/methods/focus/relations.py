@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+from torch import Tensor
 
 from focusgui.methods.focus.elements import Elements
 from focusgui.methods.focus.spelling import FAINTLY, Runs, fold, likeness
 from focusgui.methods.focus.tokens import Tokens
-from focusgui.senses.meaning import WORD
+from focusgui.senses.meaning import WORD, phrases
 from focusgui.senses.screen import STAMP, Kind
 
-TEXT = ("quotes", "shares", "exact", "starts", "ends", "means", "resembles")
+TEXT = ("quotes", "shares", "exact", "starts", "ends", "means", "resembles", "suits")
 PLACE = (
     "right",
     "left",
@@ -27,7 +28,21 @@ PLACE = (
     "band",
 )
 REPEATS = ("twin", "kin", "owns nearest", "owns above", "owns below")
+# By their meanings they stand for those of any language.
+ORDINALS = ["last bottom", "first 1st top", "second 2nd", "third 3rd", "fourth 4th", "fifth 5th", "sixth 6th"]
+ORDINALS += ["seventh 7th", "eighth 8th", "ninth 9th"]
+COUNTING = 0.85  # the cosine from which a word is one of them
 Matrices = dict[str, np.ndarray]
+
+
+def meant[Array: (np.ndarray, Tensor)](cosines: Array) -> Array:
+    """From a phrase's cosine with a word, to 0 for unrelated ones and 1 for the same."""
+    return ((cosines - 0.35) / 0.65).clip(0, 1)
+
+
+def suiting[Array: (np.ndarray, Tensor)](cosines: Array) -> Array:
+    """Likewise with a clause."""
+    return ((cosines - 0.15) / 0.6).clip(0, 1)
 
 
 def of_texts(texts: Sequence[str], meanings: np.ndarray, tokens: Tokens) -> np.ndarray:
@@ -55,8 +70,25 @@ def of_texts(texts: Sequence[str], meanings: np.ndarray, tokens: Tokens) -> np.n
             found["starts"][row, column] = len(word) > 1 and not whole and text.startswith(word)
             found["ends"][row, column] = len(word) > 1 and not whole and text.endswith(word)
     alone = np.concatenate([sentence.alone for sentence in tokens.sentences]).astype(np.float32)
-    found["means"] = ((meanings.astype(np.float32) @ alone.T - 0.35) / 0.65).clip(0, 1) * real
+    found["means"] = meant(meanings.astype(np.float32) @ alone.T) * real
+    goal = tokens.percept.goal  # "throw it away" is nearer to "Delete" than any of its words is
+    suited = meanings.astype(np.float32) @ goal.clauses.astype(np.float32).T
+    found["suits"][:, ~heard] = suiting(suited)[:, goal.parts]
     return np.stack(list(found.values()), 1)
+
+
+def of_ordinals(elements: Elements, kin: np.ndarray, tokens: Tokens) -> np.ndarray:
+    """(E, 2, words): whether each has the place that a word names, in its column and in its row."""
+    alone = np.concatenate([own.alone for own in tokens.sentences]).astype(np.float32)
+    cosines = alone @ phrases([word for own in ORDINALS for word in own.split()]).astype(np.float32).T
+    places = np.repeat(range(len(ORDINALS)), [len(own.split()) for own in ORDINALS])
+    named = np.where(cosines.max(1) > COUNTING, places[cosines.argmax(1)], np.nan)  # 0 for "last"
+    x, y = elements.centres.T[..., None]
+    found = []
+    for others, along in (kin & (np.abs(y - y.T) >= 0.4), y), (kin & (np.abs(y - y.T) < 0.4), x):
+        before, after = ((others & side).sum(1, keepdims=True) for side in (along.T < along, along.T > along))
+        found.append(((before + 1 == named) | (after + named == 0)) & (before + after > 0))
+    return np.stack(found, 1)
 
 
 def of_places(boxes: np.ndarray, solid: np.ndarray, rules: np.ndarray) -> Matrices:

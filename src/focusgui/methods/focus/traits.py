@@ -9,7 +9,7 @@ from focusgui.senses.clauses import names, quoted
 from focusgui.senses.meaning import Sentence
 from focusgui.senses.screen import Kind
 
-OF_WORD, OF_ELEMENT = 24, 48
+OF_WORD, OF_ELEMENT = 24, 51
 BELLS = 8  # across the screen, and down it
 SCROLLED = slice(BELLS, 2 * BELLS), slice(OF_ELEMENT - 2, OF_ELEMENT)  # the columns that a scroll changes
 
@@ -26,7 +26,7 @@ def of_words(tokens: Tokens) -> np.ndarray:
     return np.column_stack([_spelling(words), lengths, np.concatenate(columns), tokens.heard, echo])
 
 
-def of_elements(tokens: Tokens, repeats: Matrices) -> np.ndarray:
+def of_elements(tokens: Tokens, holds: np.ndarray, repeats: Matrices) -> np.ndarray:
     """(elements, OF_ELEMENT)."""
     elements, kin = tokens.elements, repeats["kin"]
     x, y = elements.centres.T[..., None]
@@ -46,6 +46,9 @@ def of_elements(tokens: Tokens, repeats: Matrices) -> np.ndarray:
             ~(stacked & (y < y.T)).any(1),
             ~(beside & (x < x.T)).any(1),
             elements.labels >= 0,
+            (elements.kinds == Kind.FRAME) & ~(holds[:, elements.kinds == Kind.PHRASE] > 0).any(1),
+            holds.max(0, initial=0),
+            elements.size[1] - elements.boxes[:, 3] < 1.5,  # the page may go on
             novelty(tokens),
         ]
     )
