@@ -12,9 +12,11 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
+from huggingface_hub import hf_hub_download
 
 import focusgui
 from focusgui.scoring.results import read_episodes, read_summary
+from focusgui.senses import meaning
 
 COMMIT = "a" * 40
 
@@ -69,7 +71,8 @@ def hub(http):
 
 def test_a_pushed_adapter_is_private_has_a_card_and_loads_by_name(hub, adapter, agent, data, tmp_path):
     url, files, repos = hub
-    for local in map(Path, (agent.config.backbone, agent.config.inputs.whisper)):
+    encoder = Path(hf_hub_download(meaning.MODEL, "tokenizer.json", revision=meaning.REVISION)).parents[2]
+    for local in map(Path, (agent.config.backbone, agent.config.inputs.whisper, encoder)):
         (tmp_path / local.name).symlink_to(local)
     script = f"""
 import focusgui
