@@ -61,7 +61,7 @@ def test_ablate_fills_its_table_on_one_encoding_and_can_be_continued(smol, data,
         len(row["intervals"]["exact_match"]) == 3 and row["differences"] for row in found["variants"].values()
     )
     weights = {path.read_bytes() for path in tmp_path.glob("out/*/seed-0/adapter/*.safetensors")}
-    assert len(weights) == 24
+    assert len(weights) == 25
     more = focusgui.ablate(episodes, tmp_path / "out", engine, seeds=[0, 1], only=["concat"], **options)
     assert list(more["variants"]) == ["paper", "concat"] and more["encoded_steps"] == found["encoded_steps"]
     with pytest.raises(FocusError, match=r"other settings \(epochs"):
