@@ -102,7 +102,7 @@ def features(
     kinds, cues = _cues(tokens)
     made = Features(
         sides=1 + tokens.heard,
-        alone=np.concatenate([own.alone for own in tokens.sentences]) * meant,
+        alone=tokens.alone * meant,
         in_context=np.concatenate([own.in_context for own in tokens.sentences]) * meant,
         words=np.column_stack([uses, traits.of_words(tokens)]),
         whole=np.stack([percept.goal.whole, percept.goal.outline]) * meant,
@@ -177,10 +177,9 @@ def _fields(tokens: Tokens) -> list[np.ndarray]:
 
     In "set the cost to 7", that says which words belong in the field called Price.
     """
-    alone = np.concatenate([own.alone for own in tokens.sentences]).astype(np.float32)
     deeds = [own for own in tokens.past if not own.idle]
-    cosines = deeds[-1].meanings @ alone.T if deeds else np.zeros((3, len(alone)))
-    fits, order = relations.meant(cosines), np.arange(len(alone))
+    cosines = deeds[-1].meanings @ tokens.alone.T if deeds else np.zeros((3, len(tokens.words)))
+    fits, order = relations.meant(cosines), np.arange(len(tokens.words))
     ahead = order[:, None] - order
     near = fits.max(0) * 0.8 ** (np.abs(ahead) - 1.0)
     return [*fits, cosines.max(0), *((near * side).max(1, initial=0) for side in (ahead > 0, ahead < 0))]

@@ -69,8 +69,7 @@ def of_texts(texts: Sequence[str], meanings: np.ndarray, tokens: Tokens) -> np.n
             found["exact"][row, column] = whole and words[column] in texts[row]
             found["starts"][row, column] = len(word) > 1 and not whole and text.startswith(word)
             found["ends"][row, column] = len(word) > 1 and not whole and text.endswith(word)
-    alone = np.concatenate([sentence.alone for sentence in tokens.sentences]).astype(np.float32)
-    found["means"] = meant(meanings.astype(np.float32) @ alone.T) * real
+    found["means"] = meant(meanings.astype(np.float32) @ tokens.alone.T) * real
     goal = tokens.percept.goal  # "throw it away" is nearer to "Delete" than any of its words is
     suited = meanings.astype(np.float32) @ goal.clauses.astype(np.float32).T
     found["suits"][:, ~heard] = suiting(suited)[:, goal.parts]
@@ -79,8 +78,7 @@ def of_texts(texts: Sequence[str], meanings: np.ndarray, tokens: Tokens) -> np.n
 
 def of_ordinals(elements: Elements, kin: np.ndarray, tokens: Tokens) -> np.ndarray:
     """(E, 2, words): whether each has the place that a word names, in its column and in its row."""
-    alone = np.concatenate([own.alone for own in tokens.sentences]).astype(np.float32)
-    cosines = alone @ phrases([word for own in ORDINALS for word in own.split()]).astype(np.float32).T
+    cosines = tokens.alone @ phrases([word for own in ORDINALS for word in own.split()]).astype(np.float32).T
     places = np.repeat(range(len(ORDINALS)), [len(own.split()) for own in ORDINALS])
     named = np.where(cosines.max(1) > COUNTING, places[cosines.argmax(1)], np.nan)  # 0 for "last"
     x, y = elements.centres.T[..., None]

@@ -36,6 +36,11 @@ class Tokens:
         """The goal's, and then those that were heard."""
         return [word for sentence in self.sentences for word in sentence.words]
 
+    @property
+    def alone(self) -> np.ndarray:
+        """(words, WIDTH): what each means by itself."""
+        return np.concatenate([own.alone for own in self.sentences], dtype=np.float32)
+
     @cached_property
     def heard(self) -> np.ndarray:
         return np.arange(len(self.words)) >= len(self.percept.goal.spans)
